@@ -1,0 +1,6 @@
+if(DLSHAKE_TESTS)
+    add_subdirectory(testing)
+endif()
+foreach(component symbols yaml trace tools plan suppress scenario supervise detect explore driver cli)
+    add_subdirectory(${component})
+endforeach()
