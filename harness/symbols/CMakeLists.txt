@@ -1,0 +1,1 @@
+dlshake_component(symbols dlshake_reports PkgConfig::DW stdc++)

@@ -1,0 +1,1 @@
+dlshake_component(tools dlshake_symbols PkgConfig::XML)
