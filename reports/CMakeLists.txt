@@ -1,0 +1,1 @@
+dlshake_component(reports PkgConfig::JANSSON PkgConfig::XML PkgConfig::ZLIB m)

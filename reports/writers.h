@@ -33,3 +33,5 @@ void rate_lines_print(const struct report *report, FILE *stream);
 char *text_printable(const char *text);
 /* `words` as one line that a shell reads back as the same words. The caller frees it. */
 char *text_command_line(char *const *words);
+/* The one of `choices` (ending with NULL) that `word` is most likely a typo of, or NULL. */
+const char *text_nearest(const char *word, const char *const *choices);
