@@ -1,1 +1,1 @@
-dlshake_component(symbols dlshake_reports PkgConfig::DW stdc++)
+dlshake_component(symbols dlshake_reports PkgConfig::DW PkgConfig::UNWIND PkgConfig::ZLIB stdc++)

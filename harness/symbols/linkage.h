@@ -18,6 +18,9 @@ const struct linkage *linkage_of(const struct image *image);
 
 enum sanitizer { SANITIZER_NONE, SANITIZER_ADDRESS, SANITIZER_THREAD };
 
+/* The sanitizer whose runtime has this file name or path, if any. */
+enum sanitizer sanitizer_of_runtime(const char *library);
+
 struct executable_facts {
     bool is_elf;
     bool foreign;             /* for another CPU or word size than dlshake's */

@@ -8,7 +8,7 @@
 
 /* One mapping of an ELF file into a target. */
 struct image {
-    char *path;          /* absolute */
+    char *path;          /* absolute; or "linux-vdso.so.1" or "[vdso]" */
     uint64_t bias;       /* address in the target minus address in the file */
     uint64_t start, end; /* in the target */
     /* Tell whether the file on disk is still the one that was mapped. If it is not, and the right
@@ -33,6 +33,15 @@ const char *symbols_name(const struct image *image, uint64_t address);
 /* The lowest and highest file address of the function that symbols_name calls `name`. */
 bool symbols_function_range(const struct image *image, const char *name, uint64_t *start,
                             uint64_t *end);
+
+struct address_range {
+    uint64_t start, end; /* `end` is the first address after it */
+};
+
+/* The same in detail, as struct address_range by rising address; the caller frees the array. A
+ * function has several pieces when the compiler split it, or when static functions share a name.
+ * The range above spans them all, with whatever lies between, and its `end` is exclusive too. */
+GArray *symbols_function_pieces(const struct image *image, const char *name);
 
 /* The section that holds `address`, such as ".rodata", or NULL; and the string constant there, or
  * NULL if it is none. The caller frees both. */

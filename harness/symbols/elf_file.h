@@ -1,0 +1,58 @@
+/* One version of an ELF file, held in memory without a descriptor. Private to this component.
+ * The fields never change. libelf is not thread-safe, so calls that use `elf` need a lock. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+struct elf_file {
+    char *path;
+    struct stat status; /* at the time of reading */
+    uint8_t *bytes;
+    size_t size;
+    enum {
+        ELF_FILE_COPIED,
+        ELF_FILE_INSTALLED, /* mapped; package managers replace files, and never write into them */
+        ELF_FILE_MAPPED,    /* too large to copy, so a write into the file would show */
+        ELF_FILE_BORROWED,
+    } storage;
+    Elf *elf;
+    GElf_Ehdr header;
+    GArray *segments; /* GElf_Phdr */
+    const uint8_t *build_id;
+    size_t build_id_size;
+};
+
+/* NULL if it is not a readable ELF file. */
+struct elf_file *elf_file_open(const char *path);
+/* dlshake's own vDSO, which is also that of every target, since they share the kernel. */
+struct elf_file *elf_file_open_vdso(void);
+void elf_file_close(struct elf_file *file);
+
+int64_t elf_file_mtime_ns(const struct elf_file *file);
+bool elf_file_has_build_id(const struct elf_file *file, const void *id, size_t size);
+bool elf_file_is_version(const struct elf_file *file, const struct stat *status);
+/* Whether the bytes have changed under the mapping, so that they must not be touched. */
+bool elf_file_overwritten(const struct elf_file *file);
+
+/* The first segment of a type; the loaded segment at an address. NULL if there is none. */
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address);
+/* The bytes that are loaded at a file address, and how many follow; NULL and 0 if none are. */
+const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *available);
+
+/* The rest use `elf`. */
+
+/* The entries of the first section of a type, such as SHT_DYNSYM; `count` is 0 if there is none. */
+struct elf_table {
+    Elf_Data *data;
+    size_t count;
+    size_t strings; /* index of the section that holds their names */
+};
+struct elf_table elf_file_table(const struct elf_file *file, uint32_t type);
+/* Reads one symbol and returns its name, which is empty if the entry is damaged. */
+const char *elf_file_symbol(const struct elf_file *file, const struct elf_table *table,
+                            size_t index, GElf_Sym *symbol);
