@@ -150,7 +150,8 @@ struct report *report_new(const char *mode) {
     report->shard_index = report->shard_count = 1;
     report->findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
     report->scenarios = g_ptr_array_new_with_free_func(scenario_result_free);
-    report->samples = g_ptr_array_new_with_free_func(sample_free);
+    report->samples = samples_new();
+    report->sources = samples_new();
     report->remarks = g_ptr_array_new_with_free_func(g_free);
     report->timeline = timeline_new();
     return report;
@@ -162,21 +163,41 @@ struct scenario_result *report_add_scenario(struct report *report) {
     return result;
 }
 
+GPtrArray *samples_new(void) { return g_ptr_array_new_with_free_func(sample_free); }
+
+struct rate_sample *samples_add_like(GPtrArray *samples, const struct rate_sample *like) {
+    struct rate_sample *sample = append_zeroed(samples, sizeof *sample);
+    *sample = *like;
+    char **texts[] = {&sample->name,  &sample->platform, &sample->label,
+                      &sample->shake, &sample->date,     &sample->run};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) *texts[i] = g_strdup(*texts[i]);
+    sample->trials = sample->failures = 0;
+    sample->by_finding = g_ptr_array_new_with_free_func(finding_count_free);
+    return sample;
+}
+
 struct rate_sample *report_add_sample(struct report *report, const char *name, const char *shake) {
-    struct rate_sample *sample = append_zeroed(report->samples, sizeof *sample);
-    *sample = (struct rate_sample){
-        .name = g_strdup(name),
-        .platform = g_strdup(report->platform),
-        .label = g_strdup(report->label),
-        .shake = g_strdup(shake),
-        .date = g_strdup(report->date),
-        .run = g_strdup(report->run),
+    struct rate_sample like = {
+        .name = (char *)name,
+        .platform = report->platform,
+        .label = report->label,
+        .shake = (char *)shake,
+        .date = report->date,
+        .run = report->run,
         .seed = report->seed,
         .shard_index = report->shard_index,
         .shard_count = report->shard_count,
-        .by_finding = g_ptr_array_new_with_free_func(finding_count_free),
     };
-    return sample;
+    return samples_add_like(report->samples, &like);
+}
+
+void sample_add_counts(struct rate_sample *sample, const struct rate_sample *more) {
+    sample->trials += more->trials;
+    sample->failures += more->failures;
+    for (unsigned i = 0; i < more->by_finding->len; i++) {
+        const struct finding_count *count = more->by_finding->pdata[i];
+        sample_count_finding(sample, count->id, count->failures);
+    }
 }
 
 void sample_count_finding(struct rate_sample *sample, const char *id, long failures) {
@@ -247,6 +268,7 @@ void report_absorb(struct report *total, struct report *part) {
     total->observed.loads += part->observed.loads;
     total->observed.unloads += part->observed.unloads;
     total->observed.gil_calls += part->observed.gil_calls;
+    total->warnings_fail |= part->warnings_fail;
     if (!total->interrupted) total->interrupted = part->interrupted;
     if (!total->inconclusive) total->inconclusive = g_steal_pointer(&part->inconclusive);
 
@@ -262,6 +284,7 @@ void report_absorb(struct report *total, struct report *part) {
         report_remark(total, "%s", (const char *)part->remarks->pdata[i]);
     move_all(total->scenarios, part->scenarios);
     move_all(total->samples, part->samples);
+    move_all(total->sources, part->sources);
     move_all(total->timeline, part->timeline);
     report_free(part);
 }
@@ -279,6 +302,7 @@ void report_free(struct report *report) {
     g_ptr_array_unref(report->findings);
     g_ptr_array_unref(report->scenarios);
     g_ptr_array_unref(report->samples);
+    g_ptr_array_unref(report->sources);
     g_ptr_array_unref(report->remarks);
     g_ptr_array_unref(report->timeline);
     FREE_ALL(report->mode, report->target, report->run, report->date, report->platform,

@@ -173,6 +173,9 @@ struct report {
     GPtrArray *samples;   /* struct rate_sample */
     GPtrArray *remarks;   /* strings: what was not seen or not tried */
     GPtrArray *timeline;  /* struct moment; filled by `trace` */
+
+    bool warnings_fail; /* --fail-on warning was given */
+    GPtrArray *sources; /* struct rate_sample: the runs that `report` merged, and their shards */
 };
 
 /* Constructors zero all fields and create the arrays. Those named add append to their owner. */
@@ -193,13 +196,18 @@ struct report *report_new(const char *mode);
 struct scenario_result *report_add_scenario(struct report *report);
 /* Takes platform, label, date, run, seed and shard from the report. */
 struct rate_sample *report_add_sample(struct report *report, const char *name, const char *shake);
+GPtrArray *samples_new(void);
+/* Appends a sample with the identity of `like` and no trials. */
+struct rate_sample *samples_add_like(GPtrArray *samples, const struct rate_sample *like);
+void sample_add_counts(struct rate_sample *sample, const struct rate_sample *more);
 void sample_count_finding(struct rate_sample *sample, const char *id, long failures);
 /* Adds a sentence, unless the report already has it. */
 void report_remark(struct report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
 struct finding *report_find(const struct report *report, const char *id);
 /* Moves all of `part` into `total`, adding up counts and findings of one id, and frees `part`. */
 void report_absorb(struct report *total, struct report *part);
-/* Findings if there is an unsuppressed error, else inconclusive if it has a reason, else clean. */
+/* Findings if there is an unsuppressed error, else inconclusive if it has a reason or was
+ * interrupted, else clean. */
 enum verdict report_verdict(const struct report *report);
 void report_free(struct report *report);
 

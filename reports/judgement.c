@@ -1,0 +1,71 @@
+#include "reports/judgement.h"
+
+#include "reports/each.h"
+
+bool report_is_mode(const struct report *report, const char *mode) {
+    return g_strcmp0(report->mode, mode) == 0;
+}
+
+bool scenario_lists(const struct scenario_result *scenario, const char *id) {
+    return id && g_ptr_array_find_with_equal_func(scenario->findings, id, g_str_equal, NULL);
+}
+
+bool finding_is_expected(const struct report *report, const struct finding *finding) {
+    bool listed = false;
+    EACH(const struct scenario_result, scenario, report->scenarios) {
+        if (!scenario_lists(scenario, finding->id)) continue;
+        if (!scenario->passed) return false;
+        listed = true;
+    }
+    return listed && !finding->suppressed &&
+           finding->severity >= (report->warnings_fail ? SEVERITY_WARNING : SEVERITY_ERROR);
+}
+
+bool finding_fails(const struct report *report, const struct finding *finding) {
+    return finding->severity >= (report->warnings_fail ? SEVERITY_WARNING : SEVERITY_ERROR) &&
+           !finding->suppressed && !finding_is_expected(report, finding);
+}
+
+bool finding_is_hazard(const struct report *report, const struct finding *finding) {
+    return report_is_mode(report, "rate") && finding->failures == 0;
+}
+
+unsigned scenarios_failed(const struct report *report) {
+    unsigned failed = 0;
+    EACH(const struct scenario_result, scenario, report->scenarios) failed += !scenario->passed;
+    return failed;
+}
+
+enum verdict report_outcome(const struct report *report) {
+    if (scenarios_failed(report)) return VERDICT_FINDINGS;
+    EACH(const struct finding, finding, report->findings) {
+        if (finding_fails(report, finding)) return VERDICT_FINDINGS;
+    }
+    return report->inconclusive || report->interrupted ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;
+}
+
+const char *verdict_name(enum verdict verdict) {
+    static const char *const names[] = {"clean", "findings", "inconclusive"};
+    return names[verdict];
+}
+
+static int rank(const struct report *report, const struct finding *finding) {
+    bool known = finding->suppressed || finding_is_expected(report, finding);
+    return 8 * finding_is_hazard(report, finding) + 4 * known + SEVERITY_ERROR - finding->severity;
+}
+
+static int compare_findings(const void *a, const void *b, void *report) {
+    return rank(report, *(void *const *)a) - rank(report, *(void *const *)b);
+}
+
+GPtrArray *findings_in_order(const struct report *report) {
+    GPtrArray *findings = g_ptr_array_new();
+    g_ptr_array_extend(findings, report->findings, NULL, NULL);
+    g_ptr_array_sort_with_data(findings, compare_findings, (void *)report);
+    return findings;
+}
+
+const struct frame *stack_focus(const struct stack *stack) {
+    if (stack->frames->len == 0) return NULL;
+    return stack->frames->pdata[stack->focus < stack->frames->len ? stack->focus : 0];
+}

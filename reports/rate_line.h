@@ -1,0 +1,10 @@
+/* The DLSHAKE-RATE line: a sample that survives a CI log. */
+#pragma once
+
+#include "reports/model.h"
+
+#define RATE_LINE_MARK "DLSHAKE-RATE"
+
+/* Reads a line from its mark on and appends it to `samples`. Text after the checksum is ignored.
+ * Returns NULL, or why the line cannot be used. */
+const char *rate_line_parse(const char *line, GPtrArray *samples);
