@@ -1,0 +1,1 @@
+dlshake_component(yaml dlshake_reports PkgConfig::YAML m)
