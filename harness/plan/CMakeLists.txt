@@ -1,0 +1,1 @@
+dlshake_component(plan dlshake_yaml dlshake_tools dlshake_reports)
