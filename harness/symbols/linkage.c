@@ -88,8 +88,7 @@ enum sanitizer sanitizer_of_runtime(const char *library) {
 }
 
 struct executable_facts executable_inspect(const char *path) {
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    struct object *object = object_at_path(absolute);
+    struct object *object = object_at_path(path);
     if (!object) return (struct executable_facts){0};
     LOCK_OBJECT(object);
     const struct elf_file *file = object->file;
@@ -103,4 +102,17 @@ struct executable_facts executable_inspect(const char *path) {
     if (!facts.sanitizer) facts.sanitizer = sanitizer_in(file, SHT_DYNSYM);
     if (!facts.sanitizer) facts.sanitizer = sanitizer_in(file, SHT_SYMTAB);
     return facts;
+}
+
+bool executable_overrides(const char *path, const char *symbol) {
+    struct object *object = object_at_path(path);
+    if (!object) return false;
+    LOCK_OBJECT(object);
+    struct elf_table table = elf_file_table(object->file, SHT_DYNSYM);
+    for (size_t i = 0; i < table.count; i++) {
+        GElf_Sym entry;
+        if (g_str_equal(elf_file_symbol(object->file, &table, i, &entry), symbol))
+            return entry.st_shndx != SHN_UNDEF && GELF_ST_BIND(entry.st_info) == STB_GLOBAL;
+    }
+    return false;
 }

@@ -29,3 +29,6 @@ struct executable_facts {
 };
 
 struct executable_facts executable_inspect(const char *path);
+
+/* Whether the file exports a definition of `symbol` that is not weak. */
+bool executable_overrides(const char *path, const char *symbol);

@@ -73,5 +73,7 @@ struct object *object_of(const struct image *image) {
 
 struct object *object_at_path(const char *path) {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache_lock);
-    return current_version(path, false);
+    g_autofree char *folder = g_path_is_absolute(path) ? NULL : g_get_current_dir();
+    g_autofree char *absolute = g_build_filename(folder ? folder : "/", path, NULL);
+    return current_version(absolute, false);
 }
