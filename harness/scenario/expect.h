@@ -1,0 +1,15 @@
+/* The findings that a scenario expects. */
+#pragma once
+
+#include "harness/yaml/node.h"
+#include "reports/model.h"
+
+/* Checks the value of `expect`. `*patterns` becomes NULL for clean, and stays if `node` is NULL. */
+bool expect_read(const struct node *node, const struct node **patterns, GError **error);
+
+/* Whether one of the patterns matches. */
+bool expect_covers(const struct node *patterns, const struct finding *finding);
+
+/* Why the findings miss the expectation, or NULL if they meet it. Each pattern must match one, and
+ * all others must be suppressed or below `fail_on`. The caller frees the reason. */
+char *expect_judge(const struct node *patterns, const GPtrArray *findings, enum severity fail_on);
