@@ -69,3 +69,8 @@ const struct frame *stack_focus(const struct stack *stack) {
     if (stack->frames->len == 0) return NULL;
     return stack->frames->pdata[stack->focus < stack->frames->len ? stack->focus : 0];
 }
+
+bool finding_is_minor(const struct report *report, const struct finding *finding) {
+    return finding->severity == SEVERITY_NOTE || finding->suppressed ||
+           finding_is_expected(report, finding);
+}

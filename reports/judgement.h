@@ -19,3 +19,5 @@ const char *verdict_name(enum verdict verdict);
 GPtrArray *findings_in_order(const struct report *report);
 /* NULL for a stack without frames. */
 const struct frame *stack_focus(const struct stack *stack);
+/* A note, or suppressed, or expected: one line is enough for it. */
+bool finding_is_minor(const struct report *report, const struct finding *finding);

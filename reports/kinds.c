@@ -185,6 +185,19 @@ bool kind_from_name(const char *name, enum finding_kind *kind) {
     return false;
 }
 
+bool kind_from_id(const char *id, enum finding_kind *kind) {
+    const char *dash = strrchr(id, '-');
+    if (!dash || !dash[1] || dash[1 + strspn(dash + 1, "0123456789abcdef")]) return false;
+    g_autofree char *name = g_strndup(id, dash - id);
+    return kind_from_name(name, kind);
+}
+
+const char *const *kind_names(void) {
+    static const char *names[KIND_COUNT + 1];
+    for (int kind = 0; kind < KIND_COUNT; kind++) names[kind] = kinds[kind].name;
+    return names;
+}
+
 bool severity_from_name(const char *name, enum severity *severity) {
     for (size_t i = 0; i < G_N_ELEMENTS(severities); i++) {
         if (g_strcmp0(name, severities[i]) != 0) continue;

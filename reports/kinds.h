@@ -17,6 +17,9 @@ struct kind_info {
 
 const struct kind_info *kind_info(enum finding_kind kind);
 
+const char *const *kind_names(void); /* ends with NULL */
+bool kind_from_id(const char *id, enum finding_kind *kind);
+
 /* Like kind_from_name, with an error that names the nearest kind. */
 bool kind_parse(const char *name, enum finding_kind *kind, GError **error);
 

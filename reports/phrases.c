@@ -49,6 +49,12 @@ char *phrase_title(const struct finding *finding) {
     return g_strjoin(" in ", kind_name(finding->kind), finding->library, NULL);
 }
 
+char *phrase_standing(const struct report *report, const struct finding *finding) {
+    if (finding->suppressed) return g_strdup("suppressed");
+    return g_strdup(finding_is_expected(report, finding) ? "expected"
+                                                         : severity_name(finding->severity));
+}
+
 char *phrase_hits(const struct report *report, const struct finding *finding) {
     if (report_is_mode(report, "replay"))
         return g_strdup_printf("%ld of %ld", finding->hits, report->trials);
@@ -89,6 +95,11 @@ char *phrase_need(const struct need *need) {
     if (need->library) g_string_append_printf(text, " %s", need->library);
     if (need->site) g_string_append_printf(text, " at %s", need->site);
     return g_string_free(text, FALSE);
+}
+
+char *phrase_no_need(const struct finding *finding) {
+    if (finding->needs->len || finding->plain_hits == 0) return NULL;
+    return g_strdup("no perturbation: it shows in plain runs");
 }
 
 static const struct {

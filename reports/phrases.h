@@ -11,12 +11,14 @@ char *phrase_rate(long failures, long trials);
 char *phrase_conditions(const struct rate_sample *sample); /* platform, label and shake */
 
 char *phrase_title(const struct finding *finding); /* use-after-unload in libcore.so */
+char *phrase_standing(const struct report *report, const struct finding *finding); /* one word */
 char *phrase_hits(const struct report *report, const struct finding *finding);
 char *phrase_symptoms(const struct finding *finding); /* NULL if there are none */
 char *phrase_fix(const struct finding *finding);
 char *phrase_replay(const struct finding *finding); /* NULL without a plan */
 char *phrase_need(const struct need *need);
-char *phrase_lock(const struct wait *wait); /* the GIL, mutex registry_lock */
+char *phrase_no_need(const struct finding *finding); /* NULL unless it shows in plain runs */
+char *phrase_lock(const struct wait *wait);          /* the GIL, mutex registry_lock */
 char *phrase_wait(const struct wait *wait);
 char *phrase_function(const struct frame *frame); /* or library+offset */
 char *phrase_place(const struct frame *frame);    /* file:line, or "" */

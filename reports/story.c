@@ -3,57 +3,14 @@
 #include "reports/each.h"
 #include "reports/judgement.h"
 #include "reports/phrases.h"
-#include "reports/rate_line.h"
-#include "reports/text.h"
-#include "reports/writers.h"
 
 enum {
-    PAGE_WIDTH = 100,
-    LABEL_WIDTH = 13,
     HITS_COLUMN = 62,
     WIDEST_COLUMN = 36,
     FRAMES_SHOWN = 8,
     FRAMES_BEFORE_FOCUS = 3,
     OUTPUT_LINES = 5,
 };
-
-/* A target must not be able to plant a rate line in the log through its output or its names. */
-static char *harmless(const char *text) {
-    g_autofree char *printable = text_printable(text);
-    GString *result = g_string_new(printable);
-    g_string_replace(result, RATE_LINE_MARK " ", RATE_LINE_MARK "\\x20", 0);
-    return g_string_free(result, FALSE);
-}
-
-int page_put(struct page *page, const char *ink, int width, const char *text) {
-    g_autofree char *shown = harmless(text);
-    int length = (int)g_utf8_strlen(shown, -1);
-    if (ink && page->colour && length)
-        g_string_append_printf(page->text, "\033[%sm%s\033[0m", ink, shown);
-    else
-        g_string_append(page->text, shown);
-    int padding = width ? MAX(width - length, 1) : 0;
-    g_string_append_printf(page->text, "%*s", padding, "");
-    return length + padding;
-}
-
-void page_end_line(struct page *page) {
-    GString *text = page->text;
-    while (text->len && text->str[text->len - 1] == ' ') g_string_truncate(text, text->len - 1);
-    g_string_append_c(text, '\n');
-}
-
-static void put_label(struct page *page, const char *label) {
-    page_put(page, INK_NONE, 0, "  ");
-    page_put(page, INK_CYAN, LABEL_WIDTH - 2, label);
-}
-
-void page_paragraph(struct page *page, const char *label, const char *text) {
-    if (!text) return;
-    g_autofree char *shown = harmless(text);
-    put_label(page, label);
-    text_wrap(page->text, shown, LABEL_WIDTH, PAGE_WIDTH);
-}
 
 static const char *severity_ink(const struct finding *finding) {
     static const char *const inks[] = {INK_CYAN, INK_YELLOW, INK_RED};
@@ -139,7 +96,7 @@ static void put_frame(struct page *page, const struct columns *columns, const st
 static void put_one_line(struct page *page, const struct columns *columns,
                          const struct stack *stack) {
     const struct frame *frame = stack_focus(stack);
-    put_label(page, stack->role);
+    page_label(page, stack->role);
     if (frame) put_frame(page, columns, frame, INK_BOLD);
     /* A detail that is a call says more than the caller's module does. */
     bool module =
@@ -155,7 +112,7 @@ static void put_left_out(struct page *page, unsigned count, const char *noun) {
     if (count == 0) return;
     g_autofree char *frames = phrase_count(count, noun);
     g_autofree char *text = g_strconcat("... ", frames, NULL);
-    put_label(page, "");
+    page_label(page, "");
     page_put(page, INK_DIM, 0, text);
     page_end_line(page);
 }
@@ -163,7 +120,7 @@ static void put_left_out(struct page *page, unsigned count, const char *noun) {
 static void put_frames(struct page *page, const struct columns *columns,
                        const struct excerpt *excerpt) {
     const struct stack *stack = excerpt->stack;
-    put_label(page, stack->role);
+    page_label(page, stack->role);
     if (stack->thread)
         g_string_append_printf(page->text, "thread %d%s", stack->thread, stack->detail ? ": " : "");
     page_put(page, INK_NONE, 0, stack->detail);
@@ -171,7 +128,7 @@ static void put_frames(struct page *page, const struct columns *columns,
     put_left_out(page, excerpt->first, "inner frame");
     for (unsigned at = excerpt->first; at < excerpt->end; at++) {
         const struct frame *frame = stack->frames->pdata[at];
-        put_label(page, at == stack->focus ? "         >" : "");
+        page_label(page, at == stack->focus ? "         >" : "");
         put_frame(page, columns, frame, at == stack->focus ? INK_BOLD : INK_NONE);
         if (frame->function) page_put(page, INK_DIM, 0, frame->module);
         if (frame->inlined) put_remark(page, "inlined");
@@ -205,14 +162,14 @@ static void put_needs(struct page *page, const struct finding *finding) {
         g_autofree char *text = phrase_need(need);
         page_paragraph(page, "needs", text);
     }
-    if (finding->needs->len == 0 && finding->plain_hits > 0)
-        page_paragraph(page, "needs", "no perturbation: it shows in plain runs");
+    g_autofree char *nothing = phrase_no_need(finding);
+    page_paragraph(page, "needs", nothing);
 }
 
 static void put_replay(struct page *page, const struct finding *finding) {
     g_autofree char *command = phrase_replay(finding);
     if (!command) return;
-    put_label(page, "replay");
+    page_label(page, "replay");
     page_put(page, INK_BOLD, 0, command);
     if (finding->replays)
         g_string_append_printf(page->text, "    (%ld of %ld)", finding->replay_hits,
@@ -228,7 +185,7 @@ static void put_output(struct page *page, const struct finding *finding) {
     unsigned count = g_strv_length(lines);
     unsigned first = page->verbose || count < OUTPUT_LINES ? 0 : count - OUTPUT_LINES;
     for (unsigned i = first; i < count; i++) {
-        put_label(page, i == first ? "output" : "");
+        page_label(page, i == first ? "output" : "");
         page_put(page, INK_DIM, 0, "| ");
         page_put(page, INK_NONE, 0, g_strdelimit(g_strchomp(lines[i]), "\t", ' '));
         page_end_line(page);
@@ -249,11 +206,11 @@ static void put_heading(struct page *page, const struct report *report,
     int width = put_title(page, severity_name(finding->severity), severity_ink(finding), finding);
     g_string_append_printf(page->text, "%*s%s\n", MAX(2, HITS_COLUMN - width), "", hits);
     if (!finding->summary) return;
-    g_autofree char *summary = harmless(finding->summary);
+    const char *summary = finding->summary;
     g_autofree char *sentence =
         g_strconcat(summary, g_str_has_suffix(summary, ".") ? "" : ".", NULL);
     g_string_append(page->text, "  ");
-    text_wrap(page->text, sentence, 2, PAGE_WIDTH);
+    page_wrap(page, 2, sentence);
 }
 
 void story_of_finding(struct page *page, const struct report *report,
@@ -275,9 +232,8 @@ void story_of_finding(struct page *page, const struct report *report,
 }
 
 void story_in_brief(struct page *page, const struct report *report, const struct finding *finding) {
-    const char *standing = severity_name(finding->severity);
-    if (finding_is_expected(report, finding)) standing = "expected";
-    put_title(page, finding->suppressed ? "suppressed" : standing, INK_CYAN, finding);
+    g_autofree char *standing = phrase_standing(report, finding);
+    put_title(page, standing, INK_CYAN, finding);
     if (finding->suppressed) {
         g_autofree char *hits = phrase_hits(report, finding);
         put_remark(page, hits);
@@ -286,4 +242,10 @@ void story_in_brief(struct page *page, const struct report *report, const struct
     if (text) page_put(page, INK_NONE, 0, ": ");
     page_put(page, INK_NONE, 0, text);
     page_end_line(page);
+}
+
+char *story_text(const struct report *report, const struct finding *finding) {
+    struct page page = {.text = g_string_new(NULL)};
+    story_of_finding(&page, report, finding);
+    return g_string_free(page.text, FALSE);
 }

@@ -5,28 +5,8 @@
 #include "reports/story.h"
 #include "reports/writers.h"
 
-#include <unistd.h>
-
-static struct page page_for(FILE *stream, bool verbose) {
-    bool colour =
-        isatty(fileno(stream)) && !g_getenv("NO_COLOR") && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-    return (struct page){g_string_new(NULL), colour, verbose};
-}
-
-static void page_flush(struct page *page, FILE *stream) {
-    g_autofree char *text = g_string_free(page->text, FALSE);
-    fputs(text, stream);
-    fflush(stream);
-}
-
 static void put_gap(struct page *page) {
     if (page->text->len && !g_str_has_suffix(page->text->str, "\n\n")) page_end_line(page);
-}
-
-static void put_line(struct page *page, const char *ink, const char *start, const char *rest) {
-    page_put(page, ink, 0, start);
-    page_put(page, INK_NONE, 0, rest);
-    page_end_line(page);
 }
 
 static void put_findings(struct page *page, const struct report *report) {
@@ -36,11 +16,10 @@ static void put_findings(struct page *page, const struct report *report) {
         if (finding_is_hazard(report, finding) && !among_hazards) {
             among_hazards = true;
             put_gap(page);
-            put_line(page, INK_BOLD,
-                     "Hazards seen only in passing trials, not counted as failures:", NULL);
+            page_line(page, INK_BOLD,
+                      "Hazards seen only in passing trials, not counted as failures:", NULL);
         }
-        if (!page->verbose && (finding->severity == SEVERITY_NOTE || finding->suppressed ||
-                               finding_is_expected(report, finding))) {
+        if (!page->verbose && finding_is_minor(report, finding)) {
             story_in_brief(page, report, finding);
             continue;
         }
@@ -56,8 +35,8 @@ static void put_scenarios(struct page *page, const struct report *report) {
         g_autofree char *trials = phrase_count(scenario->trials, "trial");
         g_autofree char *line =
             g_strdup_printf("%s (%s, %.2f s)", title, trials, scenario->seconds);
-        put_line(page, scenario->passed ? INK_GREEN : INK_RED,
-                 scenario->passed ? "pass  " : "FAIL  ", line);
+        page_line(page, scenario->passed ? INK_GREEN : INK_RED,
+                  scenario->passed ? "pass  " : "FAIL  ", line);
         if (scenario->passed) continue;
         page_paragraph(page, "because", scenario->reason);
         page_paragraph(page, "file", scenario->file);
@@ -68,7 +47,7 @@ static void put_count(struct page *page, const char *name, long failures, long t
     g_autofree char *rate = phrase_rate(failures, trials);
     page_put(page, INK_NONE, 0, "    ");
     page_put(page, INK_NONE, 28, name);
-    put_line(page, INK_NONE, rate, NULL);
+    page_line(page, INK_NONE, rate, NULL);
 }
 
 static void put_rate(struct page *page, const struct report *report,
@@ -77,7 +56,7 @@ static void put_rate(struct page *page, const struct report *report,
     g_autofree char *rate = phrase_rate(pool->failures, pool->trials);
     g_autofree char *start = g_strdup_printf("  %s: ", conditions);
     page_put(page, INK_NONE, 0, start);
-    put_line(page, INK_BOLD, rate, NULL);
+    page_line(page, INK_BOLD, rate, NULL);
     EACH(const struct finding_count, count, pool->by_finding)
     put_count(page, count->id, count->failures, pool->trials);
     g_autoptr(GPtrArray) days = rate_days(report->samples, pool);
@@ -94,7 +73,7 @@ static void put_rates(struct page *page, const struct report *report) {
     EACH(const struct rate_sample, pool, pools) {
         if (hunt && !page->verbose && (pool->failures == 0 || !scenarios_failed(report))) continue;
         if (!previous || g_strcmp0(previous->name, pool->name) != 0)
-            put_line(page, INK_BOLD, "rate: ", pool->name);
+            page_line(page, INK_BOLD, "rate: ", pool->name);
         put_rate(page, report, pool);
         previous = pool;
     }
@@ -105,13 +84,13 @@ static void put_verdict(struct page *page, const struct report *report) {
     g_autofree char *verdict = phrase_verdict(report);
     g_autofree char *totals = phrase_totals(report);
     page_put(page, inks[report_outcome(report)], 0, verdict);
-    put_line(page, INK_NONE, "; ", totals);
+    page_line(page, INK_NONE, "; ", totals);
 }
 
 void report_print(const struct report *report, FILE *stream, bool verbose) {
     struct page page = page_for(stream, verbose);
     put_findings(&page, report);
-    EACH(const char, remark, report->remarks) put_line(&page, INK_CYAN, "remark: ", remark);
+    EACH(const char, remark, report->remarks) page_line(&page, INK_CYAN, "remark: ", remark);
     put_gap(&page);
     put_scenarios(&page, report);
     put_gap(&page);

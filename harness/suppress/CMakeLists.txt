@@ -1,0 +1,1 @@
+dlshake_component(suppress dlshake_reports dlshake_yaml)
