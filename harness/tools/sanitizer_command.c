@@ -6,23 +6,23 @@
 
 /* One of the environment variables that a runtime reads. In each, the last setting wins. */
 struct variable {
-    enum sanitizer sanitizer;
     const char *name;
+    enum sanitizer sanitizer;
+    enum { TAKES_NO_RULES, TAKES_LEAK_RULES, TAKES_OTHER_RULES } suppressions;
     const char *defaults; /* the user's own options come after these */
     const char *required; /* and before these */
-    enum { TAKES_NO_RULES, TAKES_LEAK_RULES, TAKES_OTHER_RULES } suppressions;
 };
 
 /* dlshake has its own detectors for lock order and leaked threads. With exitcode=0, a race leaves
  * the exit status alone; but so would a fatal error, without abort_on_error. */
 static const struct variable variables[] = {
-    {SANITIZER_THREAD, "TSAN_OPTIONS", "report_signal_unsafe=0",
-     "exitcode=0:abort_on_error=1:detect_deadlocks=0:report_thread_leaks=0", TAKES_OTHER_RULES},
-    {SANITIZER_ADDRESS, "ASAN_OPTIONS", "print_legend=0", "verify_asan_link_order=0",
-     TAKES_OTHER_RULES},
-    {SANITIZER_ADDRESS, "LSAN_OPTIONS", "", "", TAKES_LEAK_RULES},
+    {"TSAN_OPTIONS", SANITIZER_THREAD, TAKES_OTHER_RULES, "report_signal_unsafe=0",
+     "exitcode=0:abort_on_error=1:detect_deadlocks=0:report_thread_leaks=0"},
+    {"ASAN_OPTIONS", SANITIZER_ADDRESS, TAKES_OTHER_RULES, "print_legend=0",
+     "verify_asan_link_order=0"},
+    {"LSAN_OPTIONS", SANITIZER_ADDRESS, TAKES_LEAK_RULES, "", ""},
     /* clang's runtimes read this one last, and take the options that all share from it too. */
-    {SANITIZER_NONE, "UBSAN_OPTIONS", "", "", TAKES_NO_RULES},
+    {"UBSAN_OPTIONS", SANITIZER_NONE, TAKES_NO_RULES, "", ""},
 };
 
 static void append_path_option(GString *options, const char *name, const char *path) {
@@ -84,7 +84,7 @@ static bool needs_names(const struct tool_setup *setup, const char *program, GSt
     return has_built_in_suppressions(program);
 }
 
-/* Runtimes before clang 18 and gcc 14 die at start when the kernel randomises more than 28 bits of
+/* Older runtimes die at start when the kernel randomises more than 28 bits of
  * an address. Only root may read that setting, so others have to assume the worst. */
 static bool randomisation_may_be_fatal(void) {
     enum { MOST_BITS = 28 };
