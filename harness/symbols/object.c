@@ -1,5 +1,8 @@
 #include "harness/symbols/object.h"
 
+#include <stdlib.h>
+#include <time.h>
+
 static GMutex cache_lock;
 static GHashTable *cache; /* path -> GPtrArray of its versions, oldest first */
 
@@ -23,24 +26,31 @@ static GPtrArray *versions_of(const char *path) {
     return versions;
 }
 
-/* With `reread`, a file is read again even if it looks unchanged: timestamps are coarse. */
-static struct object *current_version(const char *path, bool reread) {
+static bool is_same_build(const struct elf_file *a, const struct elf_file *b) {
+    return a->build_id_size ? elf_file_has_build_id(b, a->build_id, a->build_id_size)
+                            : !b->build_id_size;
+}
+
+/* Timestamps are coarse, so a file that was read just after it was written may have been rewritten
+ * and still look unchanged. With `distrust_time`, such a file is read again. */
+static struct object *current_version(const char *path, bool distrust_time) {
     struct stat status;
     if (stat(path, &status) != 0) return NULL;
     GPtrArray *versions = versions_of(path);
-    struct object *known = versions->len ? versions->pdata[versions->len - 1] : NULL;
-    if (known && !elf_file_is_version(known->file, &status)) known = NULL;
-    if (known && !reread) return known;
+    struct object *object = versions->len ? versions->pdata[versions->len - 1] : NULL;
+    if (object && !elf_file_is_version(object->file, &status)) object = NULL;
+    if (object && (object->settled || !distrust_time)) return object;
 
+    bool settled = llabs(time(NULL) - status.st_mtime) > 1;
     struct elf_file *file = elf_file_open(path);
     if (!file) return NULL;
-    if (known && (!file->build_id_size ||
-                  elf_file_has_build_id(known->file, file->build_id, file->build_id_size))) {
+    if (object && is_same_build(file, object->file)) {
         elf_file_close(file);
-        return known;
+    } else {
+        object = object_new(file);
+        g_ptr_array_add(versions, object);
     }
-    struct object *object = object_new(file);
-    g_ptr_array_add(versions, object);
+    object->settled = settled;
     return object;
 }
 

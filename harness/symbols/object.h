@@ -8,6 +8,7 @@
 struct object {
     const struct elf_file *file;
     uint32_t number; /* unique in this process */
+    bool settled;    /* it was read so long after its last change that the next one will show */
 
     GMutex lock; /* guards what follows, and libelf's and libdw's state for these files */
     bool debug_file_sought;

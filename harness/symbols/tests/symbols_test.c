@@ -80,12 +80,14 @@ Test(symbols, tells_versions_apart_by_time_without_a_build_id) {
 Test(symbols, holds_no_descriptors) {
     void *function = plugin_symbol("gcc -g", "call_back");
     g_autoptr(Outcome) linked = shell("for i in $(seq 100); do ln plugin.so $i.so; done");
+    assert_status(linked, 0);
     struct image image = *image_at(function);
     int first_free = dup(0);
     close(first_free);
     for (int i = 1; i <= 100; i++) {
         g_autofree char *name = g_strdup_printf("%d.so", i);
-        g_autofree char *path = image.path = g_canonicalize_filename(name, NULL);
+        g_autofree char *path = g_canonicalize_filename(name, NULL);
+        image.path = path;
         g_autoptr(Stack) stack = stack_new("fault", 1);
         symbols_add_frames(&image, (uint64_t)function, stack);
         cr_assert_str_eq(((struct frame *)stack->frames->pdata[0])->file, "plugin.c");
@@ -96,6 +98,7 @@ Test(symbols, holds_no_descriptors) {
 Test(symbols, gives_a_bare_frame_for_a_file_that_is_cut_short) {
     void *function = plugin_symbol("gcc -g", "call_back");
     g_autoptr(Outcome) cut = shell("head -c 2000 plugin.so > cut.so");
+    assert_status(cut, 0);
     g_autofree char *path = g_canonicalize_filename("cut.so", NULL);
     struct image image = *image_at(function);
     image.path = path;

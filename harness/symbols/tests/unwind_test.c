@@ -70,6 +70,7 @@ Test(unwind, gives_stripped_code_no_name) {
 Test(unwind, ignores_the_debug_file_of_another_build) {
     build_plugin("gcc -g -O2", "plugin.c");
     g_autoptr(Outcome) split = shell(SPLIT_DEBUG_FILE " && mv plugin.so kept.so");
+    assert_status(split, 0);
     build_plugin("gcc -g -O2 -DHELPER=other", "plugin.c");
     g_autoptr(Outcome) swapped = shell("mv plugin.so plugin.debug && mv kept.so plugin.so");
     assert_status(swapped, 0);
@@ -99,6 +100,7 @@ Test(unwind, keeps_a_file_that_is_overwritten_later) {
     build_plugin("gcc -g -O2", "plugin.c");
     cr_assert(symbols_available(image_at(capture_through_plugin("call_back"))));
     g_autoptr(Outcome) overwritten = shell("echo gone > plugin.so");
+    assert_status(overwritten, 0);
     assert_lines_through_plugin("helper");
 }
 
@@ -153,6 +155,25 @@ Test(unwind, stops_where_the_copy_of_the_stack_ends) {
     cr_assert_not(unwound.complete);
     cr_assert_eq(addresses->len, 1);
     cr_assert_eq(g_array_index(addresses, uint64_t, 0), captured.registers.value[REGISTER_PC]);
+}
+
+static void *describe_repeatedly(void *unused G_GNUC_UNUSED) {
+    for (int i = 0; i < 50; i++) g_free(describe_captured());
+    return describe_captured();
+}
+
+Test(unwind, gives_all_threads_the_same_answer) {
+    build_plugin("gcc -g -O2", "plugin.c");
+    capture_through_plugin("call_back");
+    GThread *threads[4];
+    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
+        threads[i] = g_thread_new(NULL, describe_repeatedly, NULL);
+    g_autofree char *expected = describe_captured();
+    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++) {
+        g_autofree char *answer = g_thread_join(threads[i]);
+        cr_assert_str_eq(answer, expected);
+    }
+    assert_lines_through_plugin("helper");
 }
 
 static volatile int depth_reached;

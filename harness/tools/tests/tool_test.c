@@ -16,7 +16,7 @@ static int exit_status;
 static void build(const char *compiler, enum tool tool) {
     g_autoptr(Outcome) built =
         shell("%s -gdwarf-4 -w -pthread '%s/host.c' -o host && %s -gdwarf-4 -w -shared -fPIC "
-              "-Wl,-rpath,'$ORIGIN/a' '%s/plugin.c' -o plugin.so",
+              "-Wl,-rpath,'$ORIGIN' '%s/plugin.c' -o plugin.so",
               compiler, PROGRAMS, compiler, PROGRAMS);
     assert_status(built, 0);
     setup = (struct tool_setup){tool, executable_inspect("host").sanitizer, NULL};
@@ -26,6 +26,7 @@ static void build(const char *compiler, enum tool tool) {
 /* `variable` is NAME=VALUE or NULL. */
 static GPtrArray *run(const char *function, char *variable) {
     g_autoptr(Outcome) made = shell("rm -rf '%s' && mkdir '%s'", LOGS, LOGS);
+    assert_status(made, 0);
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(command, g_strdup("./host"));
     g_ptr_array_add(command, g_strdup(function));
@@ -183,9 +184,21 @@ Test(tools, leave_out_races_of_the_shim) {
     build("gcc", TOOL_HELGRIND);
     g_autoptr(Outcome) renamed =
         shell("mv plugin.so libdlshake-shim.so && ln -s libdlshake-shim.so plugin.so");
+    assert_status(renamed, 0);
     g_autoptr(GPtrArray) reports = run("race", NULL);
     assert_count(reports, 0);
     cr_assert_eq(exit_status, 0);
+}
+
+Test(tools, leave_out_the_loaders_misreport_when_it_has_no_symbols) {
+    build("gcc", TOOL_MEMCHECK);
+    g_ptr_array_unref(run("search_runpath", NULL));
+    g_autoptr(Outcome) misreported = shell("grep -q is_dst '%s'/report.*", LOGS);
+    g_autoptr(Outcome) stripped = shell("sed -i '/<fn>/d' '%s'/report.*", LOGS);
+    assert_status(stripped, 0);
+    g_autoptr(GPtrArray) reports = tool_collect(&setup, LOGS);
+    assert_count(reports, 0);
+    if (misreported->status != 0) cr_log_warn("this valgrind does not misreport the loader");
 }
 
 static void assert_failure(GPtrArray *reports, const char *cause) {

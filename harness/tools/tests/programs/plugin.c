@@ -76,4 +76,9 @@ void overflow_in_children(void) {
     wait(NULL);
 }
 
-void search_runpath(void) { counter = dlopen("libmissing.so", RTLD_NOW) != NULL; }
+/* The block moves the loader's copy of the RUNPATH to where valgrind 3.19 misreports a read. */
+void search_runpath(void) {
+    block = malloc(16);
+    counter = dlopen("libmissing.so", RTLD_NOW) != NULL;
+    free(block);
+}
