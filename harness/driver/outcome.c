@@ -56,7 +56,7 @@ void mismatch(struct place place, const char *library, const char *format, ...) 
     vsnprintf(message, sizeof message, format, list);
     va_end(list);
     describe(place, where);
-    dprintf(STDERR_FILENO, "%s: %s\n", where, message);
+    dprintf(STDERR_FILENO, "%s\n  %s\n", where, message);
 
     const struct step *step = place.step;
     snprintf(identity, sizeof identity, "%u %s in %s", step->rank, text_at(step->title),

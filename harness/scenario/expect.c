@@ -93,12 +93,6 @@ static bool pattern_matches(const struct node *pattern, const struct finding *fi
     return true;
 }
 
-bool expect_covers(const struct node *patterns, const struct finding *finding) {
-    for (unsigned i = 0; i < count_patterns(patterns); i++)
-        if (pattern_matches(pattern_at(patterns, i), finding)) return true;
-    return false;
-}
-
 static void note_if_missing(GString *reason, const struct node *pattern,
                             const GPtrArray *findings) {
     for (unsigned i = 0; i < findings->len; i++)
@@ -110,14 +104,28 @@ static void note_if_missing(GString *reason, const struct node *pattern,
     g_string_append_printf(reason, "} of line %d", pattern->line);
 }
 
+static bool is_unexpected(const struct node *patterns, const struct finding *finding,
+                          enum severity fail_on) {
+    if (finding->suppressed || finding->severity < fail_on) return false;
+    for (unsigned i = 0; i < count_patterns(patterns); i++)
+        if (pattern_matches(pattern_at(patterns, i), finding)) return false;
+    return true;
+}
+
+bool expect_is_broken(const struct node *patterns, const GPtrArray *findings,
+                      enum severity fail_on) {
+    for (unsigned i = 0; i < findings->len; i++)
+        if (is_unexpected(patterns, findings->pdata[i], fail_on)) return true;
+    return false;
+}
+
 char *expect_judge(const struct node *patterns, const GPtrArray *findings, enum severity fail_on) {
     GString *reason = g_string_new(NULL);
     for (unsigned i = 0; i < count_patterns(patterns); i++)
         note_if_missing(reason, pattern_at(patterns, i), findings);
     for (unsigned i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
-        if (finding->suppressed || finding->severity < fail_on || expect_covers(patterns, finding))
-            continue;
+        if (!is_unexpected(patterns, finding, fail_on)) continue;
         g_string_append_printf(reason, "%sunexpected %s", reason->len ? "; " : "",
                                kind_name(finding->kind));
         if (finding->library) g_string_append_printf(reason, " in %s", finding->library);

@@ -78,7 +78,7 @@ static void emit_text(struct writer *writer, const char *text) {
     emit_scalar(writer, "tag:yaml.org,2002:binary", encoded, false);
 }
 
-static void emit_plain(struct writer *writer, const char *key, const char *text) {
+void writer_plain(struct writer *writer, const char *key, const char *text) {
     emit_text(writer, key);
     emit_scalar(writer, NULL, text, false);
 }
@@ -117,14 +117,14 @@ void writer_string(struct writer *writer, const char *key, const char *text) {
 
 void writer_integer(struct writer *writer, const char *key, int64_t value) {
     g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, value);
-    emit_plain(writer, key, text);
+    writer_plain(writer, key, text);
 }
 
 void writer_boolean(struct writer *writer, const char *key, bool value) {
-    emit_plain(writer, key, value ? "true" : "false");
+    writer_plain(writer, key, value ? "true" : "false");
 }
 
 void writer_duration(struct writer *writer, const char *key, double seconds) {
     g_autofree char *text = duration_format(seconds);
-    emit_plain(writer, key, text);
+    writer_plain(writer, key, text);
 }

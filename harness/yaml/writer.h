@@ -18,6 +18,8 @@ void writer_end_list(struct writer *writer);
 
 /* Any bytes: quoted where needed, and !!binary if not UTF-8. Writes nothing if `text` is NULL. */
 void writer_string(struct writer *writer, const char *key, const char *text);
+/* UTF-8 that a reader may take for a number, a boolean or null. */
+void writer_plain(struct writer *writer, const char *key, const char *text);
 void writer_integer(struct writer *writer, const char *key, int64_t value);
 void writer_boolean(struct writer *writer, const char *key, bool value);
 void writer_duration(struct writer *writer, const char *key, double seconds);
