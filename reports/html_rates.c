@@ -78,14 +78,12 @@ static void draw_platforms(Markup *html, const GPtrArray *pools) {
     svg_close(html);
 }
 
-static void draw_days(Markup *html, const struct report *report, const struct rate_sample *pool) {
-    g_autoptr(GPtrArray) days = rate_days(report->samples, pool);
+static void draw_days(Markup *html, const GPtrArray *days, const GPtrArray *on_scale) {
     if (days->len < 2) return;
-    if (days->len > MOST_DAYS) g_ptr_array_remove_range(days, 0, days->len - MOST_DAYS);
     const double width = WIDTH - DAYS_LEFT - 30, bottom = 12 + DAYS_HEIGHT;
     struct axis axis =
-        axis_for(days, (struct point){DAYS_LEFT, bottom}, (struct point){DAYS_LEFT, 12});
-    g_autofree char *conditions = phrase_conditions(pool);
+        axis_for(on_scale, (struct point){DAYS_LEFT, bottom}, (struct point){DAYS_LEFT, 12});
+    g_autofree char *conditions = phrase_conditions(days->pdata[0]);
     markup_element_take(html, "h4", NULL, g_strdup_printf("By day, on %s", conditions));
     svg_open(html, "rates", (struct point){WIDTH, bottom + 30}, "Failure rates over time");
     draw_grid(html, &axis, (struct point){width, 0}, "dim end", (struct point){-8, 0});
@@ -104,7 +102,16 @@ static void put_name(Markup *html, const struct report *report, const GPtrArray 
     const struct rate_sample *first = pools->pdata[0];
     markup_element(html, "h3", "subject", first->name);
     draw_platforms(html, pools);
-    EACH(const struct rate_sample, pool, pools) draw_days(html, report, pool);
+    /* One scale for all platforms, so that their charts can be compared. */
+    g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) all_days = g_ptr_array_new();
+    EACH(const struct rate_sample, pool, pools) {
+        GPtrArray *days = rate_days(report->samples, pool);
+        if (days->len > MOST_DAYS) g_ptr_array_remove_range(days, 0, days->len - MOST_DAYS);
+        g_ptr_array_extend(all_days, days, NULL, NULL);
+        g_ptr_array_add(series, days);
+    }
+    EACH(const GPtrArray, days, series) draw_days(html, days, all_days);
 }
 
 void html_rates(Markup *html, const struct report *report) {

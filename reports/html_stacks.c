@@ -57,9 +57,10 @@ static void put_frame(Markup *html, const struct frame *frame, bool focus) {
 
 static void put_stack(Markup *html, const struct stack *stack) {
     markup_open(html, "details", "stack");
-    if (!g_str_equal(stack->role, "thread")) markup_attribute(html, "open", "open");
+    bool bystander = g_str_equal(stack->role, "thread");
+    if (!bystander) markup_attribute(html, "open", "open");
     markup_open(html, "summary", NULL);
-    markup_element(html, "b", NULL, stack->role);
+    markup_element(html, "b", NULL, bystander ? "bystander" : stack->role);
     if (stack->thread)
         markup_element_take(html, "span", "dim", g_strdup_printf("thread %d", stack->thread));
     if (stack->detail) markup_element(html, "code", NULL, stack->detail);

@@ -11,10 +11,10 @@ enum {
     LANE = 26,
     HEAD = 104,
     TIME_WIDTH = 96,
-    TEXT_WIDTH = 640,
+    TEXT_WIDTH = 720,
     MOST_LANES = 14,
     LANE_TEXT = 20,
-    ROW_TEXT = 82
+    ROW_TEXT = 96
 };
 
 struct drawing {

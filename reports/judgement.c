@@ -50,8 +50,8 @@ const char *verdict_name(enum verdict verdict) {
 }
 
 static int rank(const struct report *report, const struct finding *finding) {
-    bool known = finding->suppressed || finding_is_expected(report, finding);
-    return 8 * finding_is_hazard(report, finding) + 4 * known + SEVERITY_ERROR - finding->severity;
+    bool minor = finding_is_minor(report, finding);
+    return 8 * finding_is_hazard(report, finding) + 4 * minor + SEVERITY_ERROR - finding->severity;
 }
 
 static int compare_findings(const void *a, const void *b, void *report) {

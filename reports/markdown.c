@@ -12,7 +12,9 @@ static void append_text(GString *out, const char *text) {
     for (const char *at = printable; *at; at++) {
         bool starts_link =
             g_str_has_prefix(at, "://") || (*at == '.' && at > printable && at[-1] == 'w');
-        if (strchr("\\`*_[]<>&|~#!$@", *at) || starts_link)
+        bool in_word =
+            *at == '_' && at > printable && g_ascii_isalnum(at[-1]) && g_ascii_isalnum(at[1]);
+        if ((strchr("\\`*_[]<>&|~#!$@", *at) && !in_word) || starts_link)
             g_string_append_printf(out, "&#%d;", *at);
         else
             g_string_append_c(out, *at);

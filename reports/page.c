@@ -8,12 +8,19 @@
 
 enum { PAGE_WIDTH = 100, LABEL_WIDTH = 13 };
 
-/* A target must not be able to plant a rate line in the log through its output or its names. */
+/* What a target prints or is named must plant no rate line, and no command of a CI engine. */
 static char *harmless(const char *text) {
+    static const char *const escapes[][2] = {
+        {RATE_LINE_MARK " ", RATE_LINE_MARK "\\x20"},
+        {"##[", "##\\x5b"},
+        {"##vso[", "##vso\\x5b"},
+        {" ::", " \\x3a:"},
+    };
     g_autofree char *printable = text_printable(text);
-    GString *result = g_string_new(printable);
-    g_string_replace(result, RATE_LINE_MARK " ", RATE_LINE_MARK "\\x20", 0);
-    return g_string_free(result, FALSE);
+    g_autoptr(GString) result = g_string_append(g_string_new(" "), printable);
+    for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++)
+        g_string_replace(result, escapes[i][0], escapes[i][1], 0);
+    return g_strdup(result->str + 1);
 }
 
 int page_put(struct page *page, const char *ink, int width, const char *text) {

@@ -1,7 +1,7 @@
 #include "reports/rates.h"
 
 #include "reports/each.h"
-#include "reports/writers.h"
+#include "reports/text.h"
 
 enum { DAY_LENGTH = sizeof "2000-01-01" - 1 };
 
@@ -12,8 +12,8 @@ char *rate_key(const struct rate_sample *sample, enum pooling pooling) {
     GString *key = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         /* Escaped, because a JSON report keeps invalid UTF-8 only in that form, and a log as is. */
-        g_autofree char *part = text_printable(parts[i]);
-        g_string_append_printf(key, "%s\n", part);
+        g_autofree char *part = text_escaped(parts[i], KEEP_CONTROLS);
+        g_string_append_printf(key, "%zu:%s", strlen(part), part);
     }
     return g_string_free(key, FALSE);
 }
@@ -45,11 +45,17 @@ GPtrArray *rates_pool(const GPtrArray *samples, enum pooling pooling) {
     return pools;
 }
 
+/* Much cheaper than building keys, where there are many scenarios and many days. */
+static bool plainly_differ(const char *a, const char *b) {
+    return a && b && strcmp(a, b) != 0 && g_utf8_validate(a, -1, NULL) &&
+           g_utf8_validate(b, -1, NULL);
+}
+
 GPtrArray *rate_days(const GPtrArray *samples, const struct rate_sample *pool) {
     g_autofree char *wanted = rate_key(pool, POOL_ALL_DATES);
     g_autoptr(GPtrArray) members = g_ptr_array_new();
     EACH(struct rate_sample, sample, samples) {
-        if (g_strcmp0(sample->platform, pool->platform) != 0) continue;
+        if (plainly_differ(sample->name, pool->name)) continue;
         g_autofree char *key = rate_key(sample, POOL_ALL_DATES);
         if (g_str_equal(key, wanted)) g_ptr_array_add(members, sample);
     }

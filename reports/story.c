@@ -120,7 +120,7 @@ static void put_left_out(struct page *page, unsigned count, const char *noun) {
 static void put_frames(struct page *page, const struct columns *columns,
                        const struct excerpt *excerpt) {
     const struct stack *stack = excerpt->stack;
-    page_label(page, stack->role);
+    page_label(page, g_str_equal(stack->role, "thread") ? "at" : stack->role);
     if (stack->thread)
         g_string_append_printf(page->text, "thread %d%s", stack->thread, stack->detail ? ": " : "");
     page_put(page, INK_NONE, 0, stack->detail);
