@@ -42,7 +42,7 @@ static char *field(const char *key) {
 
 static GStrv words(const char *key) {
     g_autofree char *value = field(key);
-    return value ? g_regex_split_simple("[, ]+", g_strstrip(value), 0, 0) : g_new0(char *, 1);
+    return value ? g_regex_split_simple("[, ]+", g_strstrip(value), 0, 0) : g_strsplit("", " ", 0);
 }
 
 static bool has_field(const char *key) {
