@@ -25,10 +25,10 @@ struct place {
 };
 
 struct worker {
-    bool started;
     pthread_t thread;
     sem_t begin, done;
     struct place job;
+    bool started;
     bool once;    /* it ends after its first job */
     bool leaving; /* the job is to end */
     bool died;    /* pthread_exit or cancellation ended it inside the job */

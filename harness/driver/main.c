@@ -5,6 +5,10 @@
 
 #include <stdio.h>
 
+/* Only the ThreadSanitizer build asks for this. It would refuse `thread` inside a `fork`, and
+ * sleep for a second at exit while a worker is idle. */
+const char *__tsan_default_options(void) { return "die_after_fork=0:atexit_sleep_ms=10"; }
+
 int main(int argc, char **argv) {
     if (dlshake_driver_attach) dlshake_driver_attach();
     if (argc != 2 || !program_read(argv[1])) {

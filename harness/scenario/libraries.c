@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+enum { FLAGS_BYTES_MAX = 80 };
+
 static const char *const flag_names[] = {"now",      "lazy",     "local", "global",
                                          "nodelete", "deepbind", NULL};
 static const int flag_values[] = {RTLD_NOW,    RTLD_LAZY,     RTLD_LOCAL,
@@ -12,6 +14,7 @@ static const int flag_values[] = {RTLD_NOW,    RTLD_LAZY,     RTLD_LOCAL,
 static bool add_flags(const struct node *node, int64_t *flags, GError **error) {
     const char *text = "";
     if (!node_text(node, &text, error)) return false;
+    if (node->size > FLAGS_BYTES_MAX) return node_fail_type(node, "a few flags", error);
     g_autofree char *lower = g_ascii_strdown(text, -1);
     g_auto(GStrv) words = g_strsplit_set(lower, "|, ", -1);
     for (char **word = words; *word; word++) {
@@ -27,6 +30,8 @@ static bool add_flags(const struct node *node, int64_t *flags, GError **error) {
 }
 
 static bool read_flags(const struct node *node, int64_t *flags, GError **error) {
+    if (node_count(node) > G_N_ELEMENTS(flag_values))
+        return node_fail(node, error, "more flags than there are");
     if (node && node->kind != NODE_LIST && !add_flags(node, flags, error)) return false;
     for (unsigned i = 0; i < node_count(node); i++)
         if (!add_flags(node_item(node, i), flags, error)) return false;

@@ -109,7 +109,7 @@ static bool read_variants(struct scenario *scenario, const struct node *list, GE
 static struct scenario *read_scenario(struct document *document, GError **error) {
     static const char *const keys[] = {SHARED_KEYS, "variants", "define", "format", NULL};
     if (!document) return NULL;
-    g_autoptr(Scenario) scenario = g_new0(struct scenario, 1);
+    struct scenario *scenario = g_new0(struct scenario, 1);
     scenario->document = document;
     scenario->variants = g_ptr_array_new_with_free_func(variant_free);
     scenario->path = g_canonicalize_filename(document->name, NULL);
@@ -123,7 +123,8 @@ static struct scenario *read_scenario(struct document *document, GError **error)
                  node_map(root, keys, error) &&
                  node_string(node_get(root, "name"), &scenario->name, error) &&
                  read_variants(scenario, node_get(root, "variants"), error);
-    return valid ? g_steal_pointer(&scenario) : NULL;
+    if (!valid) g_clear_pointer(&scenario, scenario_free);
+    return scenario;
 }
 
 struct scenario *scenario_load(const char *path, GError **error) {

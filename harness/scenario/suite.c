@@ -113,21 +113,27 @@ static bool add_paths(struct search *search, char *const *paths, bool folders, G
     return true;
 }
 
-struct suite *suite_load(char *const *paths, const struct selection *selection, GError **error) {
-    g_autoptr(Suite) suite = g_new0(struct suite, 1);
-    suite->scenarios = g_ptr_array_new_with_free_func(free_scenario);
-    suite->variants = g_ptr_array_new();
+static bool fill(struct suite *suite, char *const *paths, const struct selection *selection,
+                 GError **error) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct search search = {.suite = suite, .selection = selection, .seen = seen};
     struct stat status;
     if (stat(selection->skipped_folder, &status) == 0) is_new(&search, &status);
     if (!add_paths(&search, paths, false, error) || !add_paths(&search, paths, true, error))
-        return NULL;
-    if (search.selected) return g_steal_pointer(&suite);
-    fail_input(error, "no scenario selected: %s",
-               !*paths                  ? "name a file or a folder"
-               : !suite->scenarios->len ? "found no .yaml or .yml file"
-               : suite->optional_left   ? "all are optional; name the file, or give --tag optional"
-                                        : "none has such a name or tag; --list shows them");
-    return NULL;
+        return false;
+    if (search.selected) return true;
+    return fail_input(error, "no scenario selected: %s",
+                      !*paths                  ? "name a file or a folder"
+                      : !suite->scenarios->len ? "found no .yaml or .yml file"
+                      : suite->optional_left
+                          ? "all are optional; name the file, or give --tag optional"
+                          : "none has such a name or tag; --list shows them");
+}
+
+struct suite *suite_load(char *const *paths, const struct selection *selection, GError **error) {
+    struct suite *suite = g_new0(struct suite, 1);
+    suite->scenarios = g_ptr_array_new_with_free_func(free_scenario);
+    suite->variants = g_ptr_array_new();
+    if (!fill(suite, paths, selection, error)) g_clear_pointer(&suite, suite_free);
+    return suite;
 }

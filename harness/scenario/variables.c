@@ -2,8 +2,8 @@
 
 #define NAME_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 
-/* What a look-up counts for, so that nested names which expand to nothing still meet the limit. */
-enum { LOOKUP_WORK = 64 };
+/* What these count for in bytes, so that much which expands to nothing still meets the limit. */
+enum { LOOKUP_WORK = 64, TEXT_WORK = 16 };
 
 bool variables_check_env(const struct node *env, GError **error) {
     if (!node_map(env, NULL, error)) return false;
@@ -104,6 +104,7 @@ static bool expand_reference(struct expansion *expansion, const struct node *nod
 }
 
 static bool expand(struct expansion *expansion, const struct node *node, const char *text) {
+    expansion->variables->work += TEXT_WORK;
     while (*text) {
         if (++expansion->variables->work > EXPANSION_BYTES_MAX)
             return node_fail(node, expansion->error, "text expands beyond the limit of %d MiB",
@@ -135,6 +136,7 @@ static bool export_map(struct variables *variables, const struct node *map, GPtr
     for (unsigned i = 0; i < node_count(map); i++) {
         const struct node *value = node_item(map, i);
         const char *name = node_key(map, i)->text;
+        variables->work += LOOKUP_WORK;
         bool overridden = map != node_get(variables->variant->entry, "env") &&
                           node_get(node_get(variables->variant->entry, "env"), name);
         if (overridden || given_value(variables, name)) continue;
