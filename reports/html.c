@@ -107,7 +107,7 @@ static void put_scenarios(Markup *html, const struct report *report) {
     if (report->scenarios->len == 0) return;
     open_table(html, "Scenarios", (const char *[]){"", "Scenario", "Trials", "Findings", NULL});
     EACH(const struct scenario_result, scenario, report->scenarios) {
-        open_row(html, scenario->passed ? "passed" : "failed");
+        open_row(html, scenario_word(scenario_outcome(scenario)));
         markup_element_take(html, "td", NULL, phrase_scenario(scenario));
         markup_element_take(html, "td", "count", g_strdup_printf("%ld", scenario->trials));
         markup_open(html, "td", "links");

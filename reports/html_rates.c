@@ -125,9 +125,9 @@ void html_rates(Markup *html, const struct report *report) {
                    "the bar ends at the highest rate that the trials do not rule out.");
     for (unsigned i = 0; i < pools->len; i++) {
         struct rate_sample *pool = pools->pdata[i];
-        const struct rate_sample *next = i + 1 < pools->len ? pools->pdata[i + 1] : NULL;
+        const struct rate_sample *next = pools->pdata[MIN(i + 1, pools->len - 1)];
         g_ptr_array_add(of_name, pool);
-        if (next && g_strcmp0(next->name, pool->name) == 0) continue;
+        if (i + 1 < pools->len && g_strcmp0(next->name, pool->name) == 0) continue;
         put_name(html, report, of_name);
         g_ptr_array_set_size(of_name, 0);
     }

@@ -14,7 +14,7 @@ bool finding_is_expected(const struct report *report, const struct finding *find
     bool listed = false;
     EACH(const struct scenario_result, scenario, report->scenarios) {
         if (!scenario_lists(scenario, finding->id)) continue;
-        if (!scenario->passed) return false;
+        if (scenario_outcome(scenario) == VERDICT_FINDINGS) return false;
         listed = true;
     }
     return listed && !finding->suppressed &&
@@ -30,23 +30,37 @@ bool finding_is_hazard(const struct report *report, const struct finding *findin
     return report_is_mode(report, "rate") && finding->failures == 0;
 }
 
-unsigned scenarios_failed(const struct report *report) {
-    unsigned failed = 0;
-    EACH(const struct scenario_result, scenario, report->scenarios) failed += !scenario->passed;
-    return failed;
+enum verdict scenario_outcome(const struct scenario_result *scenario) {
+    if (scenario->passed) return VERDICT_CLEAN;
+    bool undecided = scenario->reason && g_str_has_prefix(scenario->reason, SCENARIO_UNDECIDED);
+    return undecided ? VERDICT_INCONCLUSIVE : VERDICT_FINDINGS;
+}
+
+unsigned scenarios_with(const struct report *report, enum verdict outcome) {
+    unsigned count = 0;
+    EACH(const struct scenario_result, scenario, report->scenarios) {
+        count += scenario_outcome(scenario) == outcome;
+    }
+    return count;
 }
 
 enum verdict report_outcome(const struct report *report) {
-    if (scenarios_failed(report)) return VERDICT_FINDINGS;
+    if (scenarios_with(report, VERDICT_FINDINGS)) return VERDICT_FINDINGS;
     EACH(const struct finding, finding, report->findings) {
         if (finding_fails(report, finding)) return VERDICT_FINDINGS;
     }
+    if (scenarios_with(report, VERDICT_INCONCLUSIVE)) return VERDICT_INCONCLUSIVE;
     return report->inconclusive || report->interrupted ? VERDICT_INCONCLUSIVE : VERDICT_CLEAN;
 }
 
 const char *verdict_name(enum verdict verdict) {
     static const char *const names[] = {"clean", "findings", "inconclusive"};
     return names[verdict];
+}
+
+const char *scenario_word(enum verdict outcome) {
+    static const char *const words[] = {"passed", "failed", "inconclusive"};
+    return words[outcome];
 }
 
 static int rank(const struct report *report, const struct finding *finding) {

@@ -55,7 +55,8 @@ static void add_scenario(GArray *cases, const struct report *report, const GPtrA
                          const struct scenario_result *scenario) {
     struct test_case *test =
         add_case(cases, scenario->file ? scenario->file : "scenario", phrase_scenario(scenario));
-    test->result = scenario->passed ? RESULT_PASSED : RESULT_FAILED;
+    static const enum result results[] = {RESULT_PASSED, RESULT_FAILED, RESULT_ERROR};
+    test->result = results[scenario_outcome(scenario)];
     test->message = g_strdup(scenario->reason ? scenario->reason : "the expectation was missed");
     test->seconds = scenario->seconds;
     if (!append_rates(test->body, pools, test->name))

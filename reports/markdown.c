@@ -63,8 +63,9 @@ static void append_scenarios(GString *out, const struct report *report) {
         g_string_append(
             out, "\n### Scenarios\n\n| Scenario | Result | Trials | Reason |\n|---|---|--:|---|\n");
     EACH(const struct scenario_result, scenario, report->scenarios) {
-        append_between(out, "| ", phrase_scenario(scenario),
-                       scenario->passed ? " | passed |" : " | **failed** |");
+        append_between(out, "| ", phrase_scenario(scenario), " |");
+        g_string_append_printf(out, scenario->passed ? " %s |" : " **%s** |",
+                               scenario_word(scenario_outcome(scenario)));
         append_cell(out, g_strdup_printf("%ld", scenario->trials));
         append_between(out, " ", g_strdup(scenario->reason), " |\n");
     }

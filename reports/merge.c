@@ -134,7 +134,7 @@ static bool add_report(struct merge *merge, struct input *input, GError **error)
 }
 
 static void fold_scenario(struct scenario_result *kept, struct scenario_result *other) {
-    if (kept->passed && !other->passed) {
+    if (!other->passed && scenario_outcome(kept) != VERDICT_FINDINGS) {
         g_free(kept->reason);
         kept->reason = g_steal_pointer(&other->reason);
         kept->passed = false;

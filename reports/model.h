@@ -122,6 +122,9 @@ struct finding {
     GPtrArray *timeline; /* struct moment, of one trial that showed it */
 };
 
+/* Starts the reason of a scenario that neither passed nor failed. */
+#define SCENARIO_UNDECIDED "inconclusive: "
+
 struct scenario_result {
     char *name, *variant, *file;
     bool passed;

@@ -190,8 +190,8 @@ static char *finding_counts(const struct report *report) {
     }
     GString *list = g_string_new(NULL);
     if (report->scenarios->len)
-        g_string_printf(list, "%u of %u scenarios passed",
-                        report->scenarios->len - scenarios_failed(report), report->scenarios->len);
+        g_string_printf(list, "%u of %u scenarios passed", scenarios_with(report, VERDICT_CLEAN),
+                        report->scenarios->len);
     for (int severity = SEVERITY_ERROR; severity >= SEVERITY_NOTE; severity--)
         if (by_severity[severity]) list_count(list, by_severity[severity], severity_name(severity));
     if (expected) list_count(list, expected, "expected finding");
@@ -201,9 +201,7 @@ static char *finding_counts(const struct report *report) {
 
 char *phrase_verdict(const struct report *report) {
     enum verdict outcome = report_outcome(report);
-    const char *word = verdict_name(outcome);
-    if (report->scenarios->len && outcome != VERDICT_INCONCLUSIVE)
-        word = outcome == VERDICT_CLEAN ? "passed" : "failed";
+    const char *word = report->scenarios->len ? scenario_word(outcome) : verdict_name(outcome);
     g_autofree char *counts = finding_counts(report);
     g_autofree char *doubt = phrase_doubt(report);
     if (!doubt) return g_strdup_printf("%s: %s", word, *counts ? counts : "no findings");

@@ -122,7 +122,8 @@ static json_t *invocation(const struct report *report) {
     EACH(const struct scenario_result, scenario, report->scenarios) {
         if (scenario->passed) continue;
         g_autofree char *title = phrase_scenario(scenario);
-        g_autofree char *text = g_strjoin(": ", "scenario failed", title, scenario->reason, NULL);
+        g_autofree char *text =
+            g_strjoin(": ", "scenario did not pass", title, scenario->reason, NULL);
         notify(notifications, "warning", text);
     }
     EACH(const char, remark, report->remarks) notify(notifications, "note", remark);

@@ -33,8 +33,13 @@ void shards_note_sample(struct report *total, const struct rate_sample *sample) 
 
 void shards_note_report(struct report *total, const struct report *part) {
     g_autoptr(GPtrArray) samples = rates_pool(part->samples, POOL_BY_RUN);
-    EACH(const struct rate_sample, sample, samples) shards_note_sample(total, sample);
-    if (samples->len) return;
+    bool noted = false;
+    EACH(const struct rate_sample, sample, samples) {
+        if (sample->shard_count != part->shard_count) continue;
+        shards_note_sample(total, sample);
+        noted = true;
+    }
+    if (noted) return;
     note(total, &(struct rate_sample){
                     .name = report_is_mode(part, "run") ? part->target : NULL,
                     .platform = part->platform,

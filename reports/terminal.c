@@ -5,6 +5,8 @@
 #include "reports/story.h"
 #include "reports/writers.h"
 
+static const char *const verdict_inks[] = {INK_GREEN, INK_RED, INK_YELLOW};
+
 static void put_gap(struct page *page) {
     if (page->text->len && !g_str_has_suffix(page->text->str, "\n\n")) page_end_line(page);
 }
@@ -30,13 +32,14 @@ static void put_findings(struct page *page, const struct report *report) {
 }
 
 static void put_scenarios(struct page *page, const struct report *report) {
+    static const char *const marks[] = {"pass  ", "FAIL  ", "?     "};
     EACH(const struct scenario_result, scenario, report->scenarios) {
         g_autofree char *title = phrase_scenario(scenario);
         g_autofree char *trials = phrase_count(scenario->trials, "trial");
         g_autofree char *line =
             g_strdup_printf("%s (%s, %.2f s)", title, trials, scenario->seconds);
-        page_line(page, scenario->passed ? INK_GREEN : INK_RED,
-                  scenario->passed ? "pass  " : "FAIL  ", line);
+        enum verdict outcome = scenario_outcome(scenario);
+        page_line(page, verdict_inks[outcome], marks[outcome], line);
         if (scenario->passed) continue;
         page_paragraph(page, "because", scenario->reason);
         page_paragraph(page, "file", scenario->file);
@@ -71,7 +74,9 @@ static void put_rates(struct page *page, const struct report *report) {
     g_autoptr(GPtrArray) pools = rates_pool(report->samples, POOL_ALL_DATES);
     const struct rate_sample *previous = NULL;
     EACH(const struct rate_sample, pool, pools) {
-        if (hunt && !page->verbose && (pool->failures == 0 || !scenarios_failed(report))) continue;
+        if (hunt && !page->verbose &&
+            (pool->failures == 0 || !scenarios_with(report, VERDICT_FINDINGS)))
+            continue;
         if (!previous || g_strcmp0(previous->name, pool->name) != 0)
             page_line(page, INK_BOLD, "rate: ", pool->name);
         put_rate(page, report, pool);
@@ -80,10 +85,9 @@ static void put_rates(struct page *page, const struct report *report) {
 }
 
 static void put_verdict(struct page *page, const struct report *report) {
-    static const char *const inks[] = {INK_GREEN, INK_RED, INK_YELLOW};
     g_autofree char *verdict = phrase_verdict(report);
     g_autofree char *totals = phrase_totals(report);
-    page_put(page, inks[report_outcome(report)], 0, verdict);
+    page_put(page, verdict_inks[report_outcome(report)], 0, verdict);
     page_line(page, INK_NONE, "; ", totals);
 }
 

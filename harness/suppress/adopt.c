@@ -46,7 +46,7 @@ static int open_list(GString *text, const char *newline, const struct node *root
     if (node_is_null(root))
         g_string_append_printf(text, "format: %d%s", SUPPRESSIONS_FORMAT, newline);
     if (!list) g_string_append_printf(text, "suppressions:%s", newline);
-    return node_count(list) ? list->column - 1 : 2;
+    return list && node_count(list) ? list->column - 1 : 2;
 }
 
 static bool read_existing(const char *path, GString *text, GError **error) {

@@ -111,6 +111,20 @@ Test(merge, scenario_verdicts_decide) {
     cr_assert(failed->scenarios->len == 1 && report_outcome(failed) == VERDICT_FINDINGS);
 }
 
+Test(merge, an_undecided_scenario_is_neither_passed_nor_failed) {
+    g_autoptr(Report) report = report_new("test");
+    report_add_scenario(report)->reason = g_strdup(SCENARIO_UNDECIDED "the target is static");
+    cr_assert_eq(report_outcome(report), VERDICT_INCONCLUSIVE);
+}
+
+Test(merge, a_shard_is_missed_even_if_its_samples_are_whole) {
+    struct report *part = rate_report(0, 5, 1, 2, 0);
+    ((struct rate_sample *)part->samples->pdata[0])->shard_count = 1;
+    save_both("a", part);
+    g_autoptr(Report) report = merged("a.json", NULL);
+    cr_assert_eq(report_verdict(report), VERDICT_INCONCLUSIVE);
+}
+
 Test(merge, comparison_pairs_rates_by_platform) {
     g_autoptr(Report) before = rate_report(2, 10000, 1, 1, 0),
                       after = rate_report(2, 10000, 1, 1, 0);

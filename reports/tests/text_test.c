@@ -18,8 +18,8 @@ Test(text, printable) {
 }
 
 Test(text, a_shell_reads_the_same_words) {
-    char *words[] = {"printf", "%s|", "",    "a b", "it's",  "$(id)",
-                     "*",      "~",   "a=b", "\n1", HOSTILE, NULL};
+    char *words[] = {"printf", "%s|", "",    "a b", "it's",    "$(id)",
+                     "*",      "~",   "a=b", "\n1", (HOSTILE), NULL};
     g_autofree char *line = text_command_line(words), *quoted = g_shell_quote(line);
     g_autofree char *joined = g_strjoinv("|", words + 2),
                     *expected = g_strconcat(joined, "|", NULL);
