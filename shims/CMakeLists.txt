@@ -1,0 +1,23 @@
+# Both libraries run inside the target. They use no vector register, so that a thunk need not save
+# any, and the compiler must not turn their loops into calls of libc.
+add_library(dlshake_in_target INTERFACE)
+target_link_libraries(dlshake_in_target INTERFACE dlshake_base)
+target_compile_options(dlshake_in_target INTERFACE
+    $<$<COMPILE_LANGUAGE:C>:-O2 -fvisibility=hidden -fno-builtin -mgeneral-regs-only
+                            -fno-stack-protector -fasynchronous-unwind-tables -U_FORTIFY_SOURCE>
+    $<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-tree-loop-distribute-patterns -fno-delete-null-pointer-checks>)
+target_link_options(dlshake_in_target INTERFACE -Wl,-z,now,-z,defs,-Bsymbolic,--build-id)
+
+file(GLOB shim_sources CONFIGURE_DEPENDS core/*.c core/*.S hooks/*.c)
+add_library(dlshake-shim MODULE ${shim_sources})
+# The shim defines __gmon_start__, which its own start files would call too early.
+target_link_options(dlshake-shim PRIVATE -nostartfiles)
+
+add_library(dlshake-audit MODULE audit/audit.c audit/static_tls.c core/bare.c core/loaded_elf.c)
+target_link_options(dlshake-audit PRIVATE -nostdlib)
+
+foreach(library dlshake-shim dlshake-audit)
+    target_link_libraries(${library} PRIVATE dlshake_in_target)
+    set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${DLSHAKE_PRIVATE_OUTPUT})
+endforeach()
+install(TARGETS dlshake-shim dlshake-audit LIBRARY DESTINATION ${DLSHAKE_PRIVATE_DIR})

@@ -1,0 +1,1 @@
+dlshake_component(trace dlshake_symbols dlshake_reports)

@@ -1,0 +1,193 @@
+/* Whom a blocked thread waits for. glibc records the owner of a mutex and the writer of an rwlock;
+ * the shim's slots have the rest, and where each lock was taken. */
+#include "harness/supervise/procfs.h"
+#include "harness/supervise/scan.h"
+#include "shims/protocol/cpython_layout.h"
+#include "shims/protocol/glibc_layout.h"
+
+struct search {
+    struct watch *watch;
+    struct wait_graph *graph;
+    struct node *waiter;
+};
+
+static int node_of(const struct search *search, int tid) {
+    for (guint i = 0; i < search->graph->nodes->len; i++) {
+        const struct node *node = graph_node(search->graph, i);
+        if (node->tid == tid && node->pid == search->waiter->pid) return (int)i;
+    }
+    return -1;
+}
+
+static const struct held_lock *entry_in(const struct thread_slot *slot,
+                                        const struct blockage *wanted) {
+    uint64_t address = wanted->kind == LOCK_LOADER ? LOADER_LOCK_ADDRESS : wanted->object;
+    for (uint32_t i = 0; slot && i < MIN(slot->held_count, HELD_LOCKS_MAX); i++)
+        if (slot->held[i].address == address) return &slot->held[i];
+    return NULL;
+}
+
+static void add_holder(const struct search *search, guint index) {
+    struct node *waiter = search->waiter;
+    const struct node *holder = graph_node(search->graph, index);
+    if (waiter->holder_count == HOLDERS_MAX) return;
+    waiter->holders[waiter->holder_count++] = index;
+    /* Of several readers, the one to name is one that is stuck itself. */
+    if (waiter->holder_count > 1 && holder->activity != ACTIVITY_BLOCKED) return;
+    const struct held_lock *entry =
+        entry_in(session_slot_of(search->watch, holder->pid, holder->tid), &waiter->blockage);
+    waiter->blockage.holder = holder->blockage.thread;
+    waiter->blockage.holder_site = entry ? entry->site : 0;
+}
+
+static void set_gone(const struct search *search, uint32_t thread, uint64_t site) {
+    search->waiter->blockage.owner_gone = true;
+    search->waiter->blockage.holder = thread;
+    search->waiter->blockage.holder_site = site;
+}
+
+/* Looks through the threads of the waiter's process, living or not. Returns whether any holds it.
+ */
+static bool find_in_slots(const struct search *search) {
+    const struct blockage *wanted = &search->waiter->blockage;
+    bool found = false;
+    for (size_t i = 0, count = session_slot_count(search->watch); i < count; i++) {
+        const struct thread_slot *slot = &search->watch->session->slots[i];
+        const struct held_lock *entry =
+            slot->process == wanted->process && slot->state >= SLOT_RUNNING ? entry_in(slot, wanted)
+                                                                            : NULL;
+        if (!entry || (wanted->kind == LOCK_READ && entry->kind == LOCK_READ)) continue;
+        found = true;
+        int holder = node_of(search, slot->tid);
+        if (holder >= 0)
+            add_holder(search, holder);
+        else if (procfs_call(slot->pid, slot->tid).state == TASK_GONE)
+            set_gone(search, slot->number, entry->site);
+    }
+    return found;
+}
+
+/* Looks for a thread of the parent that held the lock when the waiter's process was forked. */
+static bool find_lost_in_fork(const struct search *search) {
+    session_read(search->watch, false);
+    const struct trace *trace = search->watch->trace;
+    const struct blockage *wanted = &search->waiter->blockage;
+    const struct process *process = trace_process(trace, wanted->process);
+    if (!process || !process->forked_from) return false;
+    for (guint i = process->started->index; i-- > 0;) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->process != process->forked_from->number || event->ref > process->started->site)
+            continue;
+        if (event->type == EVENT_FORK) break;
+        if (event->type != EVENT_LOCK_AT_FORK || event->a != wanted->object) continue;
+        set_gone(search, event->b, event->c);
+        return true;
+    }
+    return false;
+}
+
+/* One that does may have just taken the lock, and not yet have said so in its slot. */
+static bool no_thread_runs(const struct search *search) {
+    for (guint i = 0; i < search->graph->nodes->len; i++) {
+        const struct node *node = graph_node(search->graph, i);
+        if (node->pid == search->waiter->pid && node->activity == ACTIVITY_RUNNING) return false;
+    }
+    return true;
+}
+
+static void find_mutex_owner(const struct search *search) {
+    struct node *waiter = search->waiter;
+    pthread_mutex_t mutex;
+    if (!procfs_read(waiter->tid, waiter->blockage.object, &mutex, sizeof mutex) ||
+        mutex_owner(&mutex) <= 0)
+        return;
+    waiter->unlockable = !mutex_checks_owner(&mutex);
+    int owner = node_of(search, mutex_owner(&mutex));
+    if (owner >= 0) {
+        add_holder(search, owner);
+    } else if (procfs_call(waiter->pid, mutex_owner(&mutex)).state == TASK_GONE &&
+               !find_in_slots(search) && !find_lost_in_fork(search)) {
+        /* The thread that forked has a new id in the child, so its slot is asked first. */
+        set_gone(search, 0, 0);
+    }
+}
+
+static void find_rwlock_holders(const struct search *search) {
+    struct node *waiter = search->waiter;
+    pthread_rwlock_t lock;
+    if (!procfs_read(waiter->tid, waiter->blockage.object, &lock, sizeof lock)) return;
+    int writer = rwlock_writer(&lock) ? node_of(search, rwlock_writer(&lock)) : -1;
+    if (writer >= 0) {
+        add_holder(search, writer);
+        return;
+    }
+    if (find_in_slots(search) || waiter->blockage.kind != LOCK_READ) {
+        if (!waiter->holder_count && !waiter->blockage.owner_gone && no_thread_runs(search))
+            find_lost_in_fork(search);
+        return;
+    }
+    /* Where writers come first, a reader waits for one that is itself still waiting. */
+    for (guint i = 0; i < search->graph->nodes->len; i++) {
+        const struct node *other = graph_node(search->graph, i);
+        if (other->pid == waiter->pid && other->blockage.kind == LOCK_WRITE &&
+            other->blockage.object == waiter->blockage.object)
+            add_holder(search, i);
+    }
+    if (!waiter->holder_count && rwlock_writer(&lock)) find_lost_in_fork(search);
+}
+
+/* A waiter whose GIL has no holder is about to get it. */
+static void find_gil_holder(const struct search *search) {
+    struct node *waiter = search->waiter;
+    struct cpython_gil gil;
+    bool locked =
+        procfs_read(waiter->tid, waiter->blockage.object, &gil, sizeof gil) && gil.locked == 1;
+    if (locked) waiter->progress = gil.switches;
+    if (!locked ||
+        !(find_in_slots(search) || (no_thread_runs(search) && find_lost_in_fork(search))))
+        waiter->activity = ACTIVITY_RUNNING;
+}
+
+static void find_joined(const struct search *search) {
+    for (guint i = 0; i < search->graph->nodes->len; i++) {
+        const struct node *node = graph_node(search->graph, i);
+        const struct thread_slot *slot = session_slot_of(search->watch, node->pid, node->tid);
+        if (slot && node->pid == search->waiter->pid &&
+            slot->handle == search->waiter->blockage.object)
+            add_holder(search, i);
+    }
+}
+
+static void check_children(const struct search *search) {
+    g_autoptr(GArray) children = procfs_children(search->waiter->pid);
+    if (!children->len) search->waiter->activity = ACTIVITY_WAITING;
+}
+
+void holders_find(struct watch *watch, struct wait_graph *graph, guint index) {
+    struct search search = {watch, graph, graph_node(graph, index)};
+    switch (search.waiter->blockage.kind) {
+    case LOCK_MUTEX:
+    case LOCK_LOADER:
+        find_mutex_owner(&search);
+        break;
+    case LOCK_READ:
+    case LOCK_WRITE:
+        find_rwlock_holders(&search);
+        break;
+    case LOCK_GIL:
+        find_gil_holder(&search);
+        break;
+    case LOCK_ONCE:
+    case LOCK_STATIC_INIT:
+        if (!find_in_slots(&search) && no_thread_runs(&search)) find_lost_in_fork(&search);
+        break;
+    case LOCK_JOIN:
+        find_joined(&search);
+        break;
+    case LOCK_CHILD:
+        check_children(&search);
+        break;
+    default:
+        break;
+    }
+}

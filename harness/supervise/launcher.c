@@ -1,0 +1,214 @@
+/* Starting the target with the shim in it. */
+#include "harness/supervise/paths.h"
+#include "harness/supervise/runner.h"
+#include "harness/supervise/stop.h"
+#include "reports/error.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct launcher {
+    const struct target *target;
+    char *executable;
+    struct executable_facts facts;
+    char *shim, *auditor;
+    GStrv environment; /* the user's, with the target's own entries */
+    enum sanitizer sanitizer;
+};
+
+static char *search_path(const char *name, const char *search, const char *directory) {
+    g_auto(GStrv) folders = g_strsplit(search ? search : "/bin:/usr/bin", ":", 0);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *base = g_canonicalize_filename(**folder ? *folder : ".", directory);
+        char *path = g_build_filename(base, name, NULL);
+        if (access(path, X_OK) == 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR)) return path;
+        g_free(path);
+    }
+    return NULL;
+}
+
+static bool find_executable(struct launcher *launcher, GError **error) {
+    const char *name = launcher->target->command[0], *directory = launcher->target->directory;
+    if (directory && !g_file_test(directory, G_FILE_TEST_IS_DIR))
+        return fail_input(error, "%s: the command's folder does not exist", directory);
+    if (!strchr(name, '/')) {
+        launcher->executable =
+            search_path(name, g_environ_getenv(launcher->environment, "PATH"), directory);
+        return launcher->executable || fail_input(error, "%s: command not found", name);
+    }
+    bool relative = directory && !g_path_is_absolute(name);
+    launcher->executable = relative ? g_build_filename(directory, name, NULL) : g_strdup(name);
+    if (g_file_test(launcher->executable, G_FILE_TEST_IS_DIR))
+        return fail_input(error, "%s: is a folder, not a command", name);
+    return access(launcher->executable, X_OK) == 0 ||
+           fail_input(error, "%s: cannot run it: %s", name, g_strerror(errno));
+}
+
+/* The loader splits its lists at spaces and colons, so such a path is reached through a link. */
+static char *find_library(const char *name, GError **error) {
+    g_autofree char *path = g_build_filename(paths_private_folder(), name, NULL);
+    if (access(path, R_OK) != 0) {
+        fail_internal(error, "cannot read %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    if (!strpbrk(path, " :")) return g_steal_pointer(&path);
+    const char *scratch = paths_scratch_folder(error);
+    if (!scratch) return NULL;
+    g_autofree char *link = g_build_filename(scratch, name, NULL);
+    if (!strpbrk(link, " :") && (symlink(path, link) == 0 || errno == EEXIST))
+        return g_steal_pointer(&link);
+    fail_internal(error, "cannot preload %s: its path has a space or a colon, and so has TMPDIR",
+                  path);
+    return NULL;
+}
+
+static enum sanitizer preloaded_sanitizer(GStrv environment) {
+    const char *preload = g_environ_getenv(environment, "LD_PRELOAD");
+    if (preload && (strstr(preload, "libasan.") || strstr(preload, "libclang_rt.asan")))
+        return SANITIZER_ADDRESS;
+    if (preload && (strstr(preload, "libtsan.") || strstr(preload, "libclang_rt.tsan")))
+        return SANITIZER_THREAD;
+    return SANITIZER_NONE;
+}
+
+static GStrv set_entry(GStrv environment, const char *entry) {
+    g_auto(GStrv) parts = g_strsplit(entry, "=", 2);
+    return g_environ_setenv(environment, parts[0], parts[1] ? parts[1] : "", TRUE);
+}
+
+struct launcher *launcher_new(const struct target *target, enum tool tool,
+                              const GPtrArray *tool_suppressions, GError **error) {
+    g_autoptr(Launcher) launcher = g_new0(struct launcher, 1);
+    launcher->target = target;
+    launcher->environment = g_get_environ();
+    FOR_EACH(const char, entry, target->env)
+        launcher->environment = set_entry(launcher->environment, entry);
+    if (!find_executable(launcher, error)) return NULL;
+    if (target->input && access(target->input, R_OK) != 0) {
+        fail_input(error, "%s: cannot read the input: %s", target->input, g_strerror(errno));
+        return NULL;
+    }
+    launcher->shim = find_library(SHIM_FILE, error);
+    launcher->auditor = launcher->shim ? find_library(AUDITOR_FILE, error) : NULL;
+    if (!launcher->auditor) return NULL;
+    launcher->facts = executable_inspect(launcher->executable);
+    launcher->sanitizer = launcher->facts.sanitizer ? launcher->facts.sanitizer
+                                                    : preloaded_sanitizer(launcher->environment);
+    struct tool_setup setup = {tool, launcher->sanitizer, tool_suppressions};
+    return tool_check(&setup, launcher->executable, error) ? g_steal_pointer(&launcher) : NULL;
+}
+
+void launcher_free(struct launcher *launcher) {
+    g_free(launcher->executable);
+    g_free(launcher->shim);
+    g_free(launcher->auditor);
+    g_strfreev(launcher->environment);
+    g_free(launcher);
+}
+
+enum sanitizer launcher_sanitizer(const struct launcher *launcher) { return launcher->sanitizer; }
+
+char *launcher_explain_absence(const struct launcher *launcher) {
+    struct stat status = {0};
+    stat(launcher->executable, &status);
+    const char *cause = launcher->facts.foreign     ? "is built for another CPU or word size"
+                        : launcher->facts.is_static ? "is statically linked"
+                        : status.st_mode & (S_ISUID | S_ISGID)
+                            ? "is setuid or setgid, so the loader ignores LD_PRELOAD"
+                            : "did not load it, or failed before it could start";
+    return g_strdup_printf("the shim could not attach: %s %s", launcher->target->command[0], cause);
+}
+
+struct tool_setup launcher_tool_setup(const struct trial *trial) {
+    return (struct tool_setup){trial->plan->tool, trial->launcher->sanitizer,
+                               trial->plan->tool_suppressions};
+}
+
+/* Joins `value` with what the user has in that variable. */
+static void add_to_list(GPtrArray *variables, GStrv environment, const char *name,
+                        const char *value, bool ours_first) {
+    const char *theirs = g_environ_getenv(environment, name);
+    g_ptr_array_add(variables, !theirs || !*theirs ? g_strconcat(name, "=", value, NULL)
+                               : ours_first ? g_strconcat(name, "=", value, ":", theirs, NULL)
+                                            : g_strconcat(name, "=", theirs, ":", value, NULL));
+}
+
+static char *tunables_for(const struct trial *trial, GStrv environment) {
+    const char *theirs = g_environ_getenv(environment, "GLIBC_TUNABLES");
+    const char *reserve = theirs ? g_strrstr(theirs, STATIC_TLS_TUNABLE) : NULL;
+    guint64 wanted = reserve ? g_ascii_strtoull(reserve + strlen(STATIC_TLS_TUNABLE), NULL, 0) : 0;
+    /* malloc's cache looks like growth, but turning it off hides some bugs. */
+    return g_strdup_printf(STATIC_TLS_TUNABLE "%" G_GUINT64_FORMAT "%s",
+                           wanted + STATIC_TLS_RESERVE,
+                           trial->plan->measure_leaks ? ":glibc.malloc.tcache_count=0" : "");
+}
+
+static GPtrArray *shim_variables(const struct watch *watch, GStrv environment) {
+    const struct trial *trial = watch->trial;
+    GPtrArray *variables = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *tunables = tunables_for(trial, environment);
+    add_to_list(variables, environment, "LD_PRELOAD", trial->launcher->shim, true);
+    add_to_list(variables, environment, "LD_AUDIT", trial->launcher->auditor, true);
+    add_to_list(variables, environment, "GLIBC_TUNABLES", tunables, false);
+    /* Any program that the target starts may have gcc's runtime, which would refuse a preload. */
+    add_to_list(variables, environment, "ASAN_OPTIONS", "verify_asan_link_order=0", false);
+    g_ptr_array_add(variables, g_strdup(watch->runner->session_entry));
+    g_ptr_array_add(variables, g_strdup_printf("DLSHAKE_TRIAL=%ld", trial->number));
+    g_ptr_array_add(variables, g_strconcat("DLSHAKE_TMPDIR=", watch->runner->trial_folder, NULL));
+    if (trial->python_frames) g_ptr_array_add(variables, g_strdup("PYTHONFAULTHANDLER=1"));
+    return variables;
+}
+
+static int spawn(const struct watch *watch, const char *program, char **command, char **environment,
+                 int output, int *pid) {
+    const struct target *target = watch->trial->launcher->target;
+    bool captured = watch->trial->mode == TRIAL_CAPTURED;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (captured) {
+        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO,
+                                         target->input ? target->input : "/dev/null", O_RDONLY, 0);
+    }
+    if (target->directory) posix_spawn_file_actions_addchdir_np(&actions, target->directory);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, stop_original_mask());
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | (captured ? POSIX_SPAWN_SETPGROUP : 0));
+    int cause = posix_spawnp(pid, program, &actions, &attributes, command, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return cause;
+}
+
+int launcher_spawn(const struct watch *watch, int output, GError **error) {
+    const struct trial *trial = watch->trial;
+    const struct launcher *launcher = trial->launcher;
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
+    for (char **word = launcher->target->command; *word; word++)
+        g_ptr_array_add(command, g_strdup(*word));
+    g_auto(GStrv) environment = g_strdupv(launcher->environment);
+    struct tool_setup setup = launcher_tool_setup(trial);
+    tool_wrap(&setup, watch->runner->log_folder, command, &environment);
+
+    g_autoptr(GPtrArray) variables = shim_variables(watch, environment);
+    if (trial->mode == TRIAL_DEBUGGED)
+        debugger_wrap(watch, command, variables);
+    else
+        FOR_EACH(const char, entry, variables) environment = set_entry(environment, entry);
+
+    bool wrapped = command->len != g_strv_length(launcher->target->command);
+    g_ptr_array_add(command, NULL);
+    char **words = (char **)command->pdata;
+    int pid = -1;
+    int cause =
+        spawn(watch, wrapped ? words[0] : launcher->executable, words, environment, output, &pid);
+    if (!cause) return pid;
+    (cause == EAGAIN || cause == ENOMEM ? fail_internal : fail_input)(
+        error, "%s: cannot run it: %s", words[0], g_strerror(cause));
+    return -1;
+}

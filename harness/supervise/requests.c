@@ -1,0 +1,122 @@
+/* Serving threads of the target that wait for the supervisor to look at something. */
+#include "harness/supervise/capture.h"
+#include "harness/supervise/procfs.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A library that strands a thread does so in every cycle, and a few of them tell it all. */
+enum { INSIDERS_MAX = 256 };
+
+static const struct module *closing_module_at(const struct watch *watch, uint32_t process,
+                                              uint64_t address) {
+    const struct module *module =
+        trace_module_at(watch->trace, process, watch->trace->events->len, address);
+    return module && g_ptr_array_find(watch->closing, module, NULL) ? module : NULL;
+}
+
+/* Takes `addresses`. */
+static void note_if_inside(struct watch *watch, uint32_t process, uint32_t thread,
+                           GArray *addresses) {
+    for (guint i = 0; i < addresses->len && watch->trace->insiders->len < INSIDERS_MAX; i++) {
+        const struct module *module =
+            closing_module_at(watch, process, g_array_index(addresses, uint64_t, i));
+        if (!module) continue;
+        trace_add_capture(watch->trace, watch->trace->insiders, process, thread, addresses)
+            ->closing = module;
+        return;
+    }
+    g_array_unref(addresses);
+}
+
+static void note_start_routine(struct watch *watch, const struct thread_slot *slot) {
+    GArray *addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_array_append_val(addresses, slot->start_routine);
+    note_if_inside(watch, slot->process, slot->number, addresses);
+}
+
+static void audit_thread(struct watch *watch, int pid, int tid) {
+    bool refused = false;
+    struct scene scene = capture_scene(watch, pid, tid);
+    guint before = watch->trace->insiders->len;
+    note_if_inside(watch, scene.process, scene.thread,
+                   capture_stack(watch, pid, tid, &refused).addresses);
+    if (!refused || watch->trace->insiders->len != before) return;
+    const struct thread_slot *slot = session_slot_of(watch, pid, tid);
+    if (slot && slot->state == SLOT_RUNNING && slot->entered) note_start_routine(watch, slot);
+    trace_note_unseen(
+        watch->trace,
+        watch->emulated ? "under valgrind, the audit at an unload sees only the threads that were "
+                          "started in the library"
+                        : "ptrace is not allowed here, so the audit at an unload can miss a thread "
+                          "that called into the library");
+}
+
+/* One dlclose can unload several modules, and a later destructor can stop a thread that an earlier
+ * audit found. So each audit covers all that are not yet unmapped, and replaces the ones before. */
+static void begin_audit(struct watch *watch, const struct module *module, uint32_t process) {
+    for (guint i = watch->closing->len; i-- > 0;)
+        if (((const struct module *)watch->closing->pdata[i])->unmapped)
+            g_ptr_array_remove_index(watch->closing, i);
+    g_ptr_array_add(watch->closing, (void *)module);
+    GPtrArray *insiders = watch->trace->insiders;
+    for (guint i = insiders->len; i-- > 0;) {
+        const struct capture *capture = insiders->pdata[i];
+        if (capture->process == process && !capture->closing->unmapped)
+            g_ptr_array_remove_index(insiders, i);
+    }
+}
+
+static void audit(struct watch *watch, const struct thread_slot *asker,
+                  const struct module *module) {
+    if (!module) return;
+    if (watch->trial->mode == TRIAL_DEBUGGED) {
+        debugger_list_unloaded(watch, module);
+        return;
+    }
+    begin_audit(watch, module, asker->process);
+    for (size_t i = 0, count = session_slot_count(watch); i < count; i++) {
+        const struct thread_slot *slot = &watch->session->slots[i];
+        bool about_to_start = (slot->state == SLOT_STARTING || slot->state == SLOT_RUNNING) &&
+                              slot->start_routine && !slot->entered;
+        if (slot->process == asker->process && about_to_start) note_start_routine(watch, slot);
+    }
+    g_autoptr(GArray) threads = procfs_threads(asker->pid);
+    for (guint i = 0; i < threads->len; i++)
+        if (g_array_index(threads, int, i) != asker->tid)
+            audit_thread(watch, asker->pid, g_array_index(threads, int, i));
+}
+
+/* The slot may have been overwritten, and only the target's own processes may be traced. */
+static bool is_genuine(const struct watch *watch, const struct thread_slot *asker) {
+    const struct process *process = trace_process(watch->trace, asker->process);
+    return process && process->pid == asker->pid;
+}
+
+static void serve(struct watch *watch, const struct thread_slot *asker) {
+    session_read(watch, false);
+    if (!is_genuine(watch, asker)) return;
+    const struct module *module =
+        trace_module(watch->trace, asker->process, (uint32_t)asker->request_argument);
+    if (asker->request == REQUEST_AUDIT) audit(watch, asker, module);
+    if (asker->request == REQUEST_RESOLVE)
+        shim_plan_resolve(watch, asker->request_argument >> 32, module);
+    if (asker->request == REQUEST_SNAPSHOT && !watch->trace->snapshot->len &&
+        watch->trial->mode != TRIAL_DEBUGGED)
+        capture_process(watch, asker->pid, asker->tid);
+}
+
+void requests_serve(struct watch *watch) {
+    uint32_t requests = watch->session->requests;
+    if (requests == watch->requests_served) return;
+    watch->requests_served = requests;
+    for (size_t i = 0, count = session_slot_count(watch); i < count; i++) {
+        struct thread_slot *slot = &watch->session->slots[i];
+        if (slot->request == REQUEST_NONE) continue;
+        struct thread_slot asker = *slot;
+        serve(watch, &asker);
+        slot->request = REQUEST_NONE;
+        syscall(SYS_futex, &slot->request, FUTEX_WAKE, 1);
+    }
+}

@@ -1,0 +1,58 @@
+/* The state that the files of this component share while a trial runs. */
+#pragma once
+
+#include "harness/supervise/trial.h"
+
+struct runner {
+    int index;
+    int session_descriptor, doorbell;
+    struct session *session;
+    char *session_entry; /* DLSHAKE_SESSION=... */
+    char *folder, *trial_folder, *log_folder;
+    /* From "library function" to its struct function_range, once the shim has asked for it. */
+    GHashTable *functions;
+};
+
+struct function_range {
+    uint64_t start, end;
+};
+
+struct watch {
+    struct runner *runner;
+    const struct trial *trial;
+    struct session *session;
+    struct trace *trace;
+    /* For each pause rule, the name of its function, or NULL. */
+    const char *rule_functions[SHIM_PAUSE_RULES];
+    uint32_t requests_served;
+    GPtrArray *closing; /* struct module: audited, and not yet unmapped */
+    bool emulated;      /* under valgrind, whose threads do not have the target's registers */
+};
+
+uint64_t monotonic_ns(void);
+
+/* session.c */
+void session_prepare(struct watch *watch);
+/* Brings the trace up to date with the log. With `final`, no process is left to write to it. */
+void session_read(struct watch *watch, bool final);
+/* The slots that have been used; none if the session is damaged. */
+size_t session_slot_count(const struct watch *watch);
+struct thread_slot *session_slot_of(const struct watch *watch, int pid, int tid);
+
+/* shim_plan.c */
+void shim_plan_write(struct watch *watch);
+void shim_plan_resolve(struct watch *watch, uint32_t rule, const struct module *module);
+
+/* launcher.c. Returns the pid, or -1. `output` is the write end of a pipe, or -1. */
+int launcher_spawn(const struct watch *watch, int output, GError **error);
+struct tool_setup launcher_tool_setup(const struct trial *trial);
+
+/* requests.c */
+void requests_serve(struct watch *watch);
+
+/* debugger.c */
+void debugger_wrap(const struct watch *watch, GPtrArray *command, const GPtrArray *variables);
+void debugger_list_unloaded(const struct watch *watch, const struct module *closing);
+
+/* python_frames.c */
+void python_frames_parse(struct trace *trace, const char *dump);

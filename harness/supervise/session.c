@@ -1,0 +1,130 @@
+/* The supervisor's end of the shared memory. */
+#include "harness/supervise/paths.h"
+#include "harness/supervise/runner.h"
+#include "harness/supervise/stop.h"
+#include "reports/error.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CLEARED_IN_PLACE_MAX = 4 << 20, UNFINISHED_WAITS = 200, UNFINISHED_WAIT_US = 500 };
+
+uint64_t monotonic_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Anonymous memory needs no room on a disk or in /dev/shm, and cannot be left behind. */
+static bool open_session(struct runner *runner) {
+    int descriptor = memfd_create("dlshake-session", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    runner->session_descriptor = descriptor;
+    if (descriptor < 0 || ftruncate(descriptor, sizeof(struct session)) != 0) return false;
+    fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+    void *memory = mmap(NULL, sizeof(struct session), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_NORESERVE, descriptor, 0);
+    if (memory == MAP_FAILED) return false;
+    runner->session = memory;
+    runner->session_entry =
+        g_strdup_printf(SESSION_VARIABLE "=/proc/%d/fd/%d", getpid(), descriptor);
+    return true;
+}
+
+struct runner *runner_new(int index, GError **error) {
+    const char *scratch = paths_scratch_folder(error);
+    if (!scratch) return NULL;
+    stop_watch_signals();
+    g_autoptr(Runner) runner = g_new0(struct runner, 1);
+    runner->index = index;
+    runner->functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    runner->folder = g_strdup_printf("%s/runner-%d", scratch, index);
+    runner->trial_folder = g_build_filename(runner->folder, "tmp", NULL);
+    runner->log_folder = g_build_filename(runner->folder, "logs", NULL);
+    sigset_t doorbell;
+    sigemptyset(&doorbell);
+    sigaddset(&doorbell, DOORBELL_SIGNAL);
+    runner->doorbell = signalfd(-1, &doorbell, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (!open_session(runner) || runner->doorbell < 0 ||
+        g_mkdir_with_parents(runner->log_folder, S_IRWXU) != 0) {
+        fail_internal(error, "cannot prepare for trials in %s: %s", scratch, g_strerror(errno));
+        return NULL;
+    }
+    return g_steal_pointer(&runner);
+}
+
+void runner_free(struct runner *runner) {
+    if (runner->session) munmap(runner->session, sizeof(struct session));
+    if (runner->session_descriptor >= 0) close(runner->session_descriptor);
+    if (runner->doorbell >= 0) close(runner->doorbell);
+    g_hash_table_unref(runner->functions);
+    g_free(runner->session_entry);
+    g_free(runner->folder);
+    g_free(runner->trial_folder);
+    g_free(runner->log_folder);
+    g_free(runner);
+}
+
+static bool is_intact(const struct session *session) {
+    return session->magic == SESSION_MAGIC && session->closing_magic == SESSION_MAGIC;
+}
+
+static void clear(const struct runner *runner) {
+    struct session *session = runner->session;
+    uint64_t log_used = session->log_used, slots_used = session->slots_used;
+    if (!is_intact(session) || log_used > CLEARED_IN_PLACE_MAX || slots_used > SESSION_THREADS) {
+        fallocate(runner->session_descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                  sizeof *session);
+        return;
+    }
+    memset(session->log, 0, log_used);
+    memset(session, 0, offsetof(struct session, slots) + slots_used * sizeof *session->slots);
+}
+
+void session_prepare(struct watch *watch) {
+    struct session *session = watch->session;
+    const struct trial *trial = watch->trial;
+    clear(watch->runner);
+    session->magic = session->closing_magic = SESSION_MAGIC;
+    session->supervisor_pid = getpid();
+    session->supervisor_tid = gettid();
+    session->flags = (trial->record_points ? SESSION_RECORD_POINTS : 0) |
+                     (trial->plan->measure_leaks ? SESSION_MEASURE_LEAKS : 0) |
+                     (trial->mode == TRIAL_DEBUGGED ? SESSION_DEBUGGED : 0);
+    shim_plan_write(watch);
+}
+
+size_t session_slot_count(const struct watch *watch) {
+    return is_intact(watch->session) ? MIN(watch->session->slots_used, SESSION_THREADS) : 0;
+}
+
+/* A thread id stays the same across exec, so the newest slot is the one. */
+struct thread_slot *session_slot_of(const struct watch *watch, int pid, int tid) {
+    struct thread_slot *found = NULL;
+    for (size_t i = 0, count = session_slot_count(watch); i < count; i++) {
+        struct thread_slot *slot = &watch->session->slots[i];
+        if (slot->tid == tid && slot->pid == pid && slot->state >= SLOT_RUNNING &&
+            (!found || slot->number > found->number))
+            found = slot;
+    }
+    return found;
+}
+
+void session_read(struct watch *watch, bool final) {
+    struct session *session = watch->session;
+    struct trace *trace = watch->trace;
+    size_t size = MIN(session->log_used, SESSION_LOG_SIZE);
+    if (!is_intact(session)) trace->damaged = true;
+    /* An unfinished event's writer is nearly always still at it. */
+    for (int waits = 0;
+         !trace_decode(trace, session->log, size, final || waits == UNFINISHED_WAITS); waits++)
+        g_usleep(UNFINISHED_WAIT_US);
+    if (trace->damaged) session->magic = 0; /* so that all of it is cleared for the next trial */
+    if (!final || trace->damaged) return;
+    trace->events_lost = (long)session->events_dropped;
+    trace->points_left_out = session->points_left_out;
+    for (size_t i = 0, count = session_slot_count(watch); i < count; i++)
+        trace->gil_calls += (long)session->slots[i].gil_calls;
+}

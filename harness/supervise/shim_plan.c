@@ -1,0 +1,114 @@
+/* Writing a plan into the session, in the form that the shim obeys. */
+#include "harness/supervise/runner.h"
+
+G_STATIC_ASSERT(PLAN_ACTIONS_MAX *(2 + PLAN_GATES_MAX) <= SHIM_PAUSE_RULES);
+G_STATIC_ASSERT((int)PLAN_SITE_MAX <= SHIM_RULE_SITES && (int)PLAN_NAME_MAX < SHIM_NAME_SIZE);
+
+static void set_name(char *field, const char *name) {
+    g_strlcpy(field, name ? name : "", SHIM_NAME_SIZE);
+}
+
+static struct loader_rule *add_loader_rule(struct watch *watch, enum loader_rule_kind kind,
+                                           const char *library) {
+    struct session *session = watch->session;
+    if (session->loader_rule_count == SHIM_LOADER_RULES) {
+        trace_note_unseen(watch->trace,
+                          "the plan names too many libraries, so some were left alone");
+        return NULL;
+    }
+    struct loader_rule *rule = &session->loader_rules[session->loader_rule_count++];
+    *rule = (struct loader_rule){.kind = kind};
+    set_name(rule->library, library);
+    return rule;
+}
+
+static void add_loader_action(struct watch *watch, const struct action *action, guint index) {
+    enum loader_rule_kind kind = action->kind == ACTION_PIN    ? RULE_PIN
+                                 : action->kind != ACTION_FAIL ? RULE_DEFER
+                                 : action->symbol              ? RULE_FAIL_LOOKUP
+                                                               : RULE_FAIL_OPEN;
+    struct loader_rule *rule = add_loader_rule(watch, kind, action->library);
+    if (!rule) return;
+    rule->action = index;
+    rule->occurrence = kind == RULE_PIN ? 0 : action->occurrence;
+    rule->early = action->early;
+    rule->onwards = action->onwards;
+    set_name(rule->other, kind == RULE_DEFER ? action->after : action->symbol);
+}
+
+static char *function_key(const struct pause_rule *rule, const char *function) {
+    return g_strdup_printf("%.*s %s", SHIM_NAME_SIZE, rule->library, function);
+}
+
+static void set_range(struct pause_rule *rule, const struct function_range *range) {
+    rule->function_start = range->start;
+    rule->function_end = range->end;
+    rule->function_state = FUNCTION_RESOLVED;
+}
+
+static void add_pause_rule(struct watch *watch, const struct pause_rule *model,
+                           enum pause_role role, const struct point *point,
+                           const struct point *partner) {
+    uint32_t index = watch->session->pause_rule_count++;
+    struct pause_rule *rule = &watch->session->pause_rules[index];
+    *rule = *model;
+    rule->role = role;
+    rule->partner = partner ? partner->thread : 0;
+    rule->thread = point->thread;
+    rule->call = point->call;
+    rule->phase = point->phase;
+    rule->site = point->site;
+    rule->occurrence = MAX(point->occurrence, 1);
+    set_name(rule->library, point->library);
+    set_name(rule->subject, point->subject);
+    if (point->call == CALL_OUT)
+        add_loader_rule(watch, RULE_WATCH, point->library ? point->library : "*");
+
+    watch->rule_functions[index] = point->function;
+    if (!point->function) return;
+    rule->function_state = FUNCTION_UNRESOLVED;
+    g_autofree char *key = function_key(rule, point->function);
+    const struct function_range *known = g_hash_table_lookup(watch->runner->functions, key);
+    if (known) set_range(rule, known);
+}
+
+static void add_pause(struct watch *watch, const struct action *action, guint index) {
+    struct pause_rule model = {.action = index,
+                               .hold = watch->session->pause_rule_count,
+                               .limit_ns = (uint64_t)(action->limit * 1e9)};
+    add_pause_rule(watch, &model, action->fixed ? PAUSE_SLEEP : PAUSE_HOLD, action->at,
+                   action->until);
+    if (action->until) add_pause_rule(watch, &model, PAUSE_LINGER, action->until, action->at);
+    FOR_EACH(const struct point, gate, action->gates)
+        add_pause_rule(watch, &model, PAUSE_GATE, gate, action->at);
+}
+
+void shim_plan_write(struct watch *watch) {
+    const struct plan *plan = watch->trial->plan;
+    for (guint i = 0; i < plan->actions->len && i < PLAN_ACTIONS_MAX; i++) {
+        const struct action *action = plan->actions->pdata[i];
+        (action->kind == ACTION_PAUSE ? add_pause : add_loader_action)(watch, action, i);
+    }
+    if (watch->trial->pins)
+        FOR_EACH(const char, library, watch->trial->pins) {
+            struct loader_rule *rule = add_loader_rule(watch, RULE_PIN, library);
+            if (rule) rule->action = PLAN_ACTIONS_MAX;
+        }
+    FOR_EACH(const char, library, plan->watched) add_loader_rule(watch, RULE_WATCH, library);
+}
+
+void shim_plan_resolve(struct watch *watch, uint32_t index, const struct module *module) {
+    const char *function = index < SHIM_PAUSE_RULES ? watch->rule_functions[index] : NULL;
+    if (!function || !module) return;
+    struct pause_rule *rule = &watch->session->pause_rules[index];
+    struct function_range range = {0};
+    if (symbols_function_range(&module->image, function, &range.start, &range.end)) {
+        g_hash_table_insert(watch->runner->functions, function_key(rule, function),
+                            g_memdup2(&range, sizeof range));
+    } else {
+        g_autofree char *sentence = g_strdup_printf(
+            "the plan pauses in %s, but %s has no such function any more", function, module->name);
+        trace_note_unseen(watch->trace, sentence);
+    }
+    set_range(rule, &range);
+}

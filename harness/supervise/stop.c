@@ -1,0 +1,48 @@
+#include "harness/supervise/stop.h"
+
+#include "shims/protocol/session.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+static volatile sig_atomic_t received, forward_to;
+static int descriptor = -1;
+static sigset_t original_mask;
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+    (void)context;
+    int saved_errno = errno;
+    if (!forward_to) {
+        received = number;
+        eventfd_write(descriptor, 1);
+    } else if (info->si_code != SI_KERNEL) {
+        kill(forward_to, number);
+    }
+    errno = saved_errno;
+}
+
+void stop_watch_signals(void) {
+    if (descriptor >= 0) return;
+    descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction action;
+        sigaction(numbers[i], NULL, &action);
+        /* What nohup ignores stays ignored, for the target too. */
+        if (action.sa_handler == SIG_IGN && numbers[i] != SIGINT) continue;
+        action = (struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+        sigaction(numbers[i], &action, NULL);
+    }
+    sigset_t doorbell;
+    sigemptyset(&doorbell);
+    sigaddset(&doorbell, DOORBELL_SIGNAL);
+    sigprocmask(SIG_BLOCK, &doorbell, &original_mask);
+}
+
+const sigset_t *stop_original_mask(void) { return &original_mask; }
+
+int stop_signal(void) { return received; }
+
+int stop_descriptor(void) { return descriptor; }
+
+void stop_forward_to(int pid) { forward_to = pid; }

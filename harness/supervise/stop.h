@@ -1,0 +1,19 @@
+/* The signals that ask dlshake to stop. They only set a flag, so that reports still get written. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* To be called before any thread is started. Also blocks the shim's doorbell, for signalfd. */
+void stop_watch_signals(void);
+/* The mask that dlshake started with, which is the one that targets should get. */
+const sigset_t *stop_original_mask(void);
+
+/* The signal that came, or 0. */
+int stop_signal(void);
+/* Becomes readable, and stays so, once one has come. */
+int stop_descriptor(void);
+
+/* From now on such signals are the target's business: those that the terminal did not already send
+ * to it are passed on, and dlshake goes on waiting. */
+void stop_forward_to(int pid);

@@ -1,0 +1,232 @@
+/* The poll loop of one trial. */
+#include "harness/supervise/capture.h"
+#include "harness/supervise/guardian.h"
+#include "harness/supervise/paths.h"
+#include "harness/supervise/procfs.h"
+#include "harness/supervise/referee.h"
+#include "harness/supervise/stop.h"
+#include "reports/error.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { OUTPUT_KEPT = 64 << 10, READS_PER_ROUND = 16 };
+/* How long children may go on after the command has exited. */
+#define LEFTOVER_GRACE 0.25
+#define PYTHON_DUMP_WAIT 0.5
+#define POLL_WITHOUT_PIDFD 0.001
+
+struct running {
+    struct watch watch;
+    int output, exit_notice;
+    bool reaped;
+    int wait_status;
+    double serving; /* seconds that the target waited for the supervisor */
+};
+
+static double elapsed(const struct trace *trace) {
+    return (double)(monotonic_ns() - trace->start_ns) / 1e9;
+}
+
+/* Bounded, so that a target that prints without end still times out. */
+static void read_output(struct running *running, GString *kept) {
+    char buffer[OUTPUT_KEPT];
+    for (int round = 0; running->output >= 0 && round < READS_PER_ROUND; round++) {
+        ssize_t size = read(running->output, buffer, sizeof buffer);
+        if (size == 0) {
+            close(running->output);
+            running->output = -1;
+        }
+        if (size <= 0) return;
+        if (kept->len > OUTPUT_KEPT) g_string_erase(kept, 0, (gssize)(kept->len - OUTPUT_KEPT));
+        g_string_append_len(kept, buffer, size);
+    }
+}
+
+/* Returns when something may have happened, at the latest after `seconds`. */
+static void await(struct running *running, double seconds, GString *kept) {
+    struct pollfd sources[] = {{running->output, POLLIN, 0},
+                               {running->watch.runner->doorbell, POLLIN, 0},
+                               {running->exit_notice, POLLIN, 0},
+                               {stop_descriptor(), POLLIN, 0}};
+    if (running->exit_notice < 0) seconds = MIN(seconds, POLL_WITHOUT_PIDFD);
+    long ns = (long)(MAX(seconds, 0) * 1e9);
+    ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){ns / 1000000000, ns % 1000000000},
+          NULL);
+    if (sources[0].revents) read_output(running, kept);
+    struct signalfd_siginfo ring;
+    if (sources[1].revents)
+        while (read(sources[1].fd, &ring, sizeof ring) > 0) {
+        }
+    if (sources[2].revents || running->exit_notice < 0)
+        running->reaped =
+            waitpid(running->watch.trace->root_pid, &running->wait_status, WNOHANG) > 0;
+}
+
+/* The plan's pauses do not count, but the target could overwrite the shim's sum of them. */
+static double time_allowed(const struct watch *watch) {
+    double planned = 0;
+    FOR_EACH(const struct action, action, watch->trial->plan->actions)
+        if (action->kind == ACTION_PAUSE) planned += (action->limit + 1) * (2 + action->gates->len);
+    double paused = watch->session->pauses ? planned : (double)watch->session->paused_ns / 1e9;
+    return watch->trial->timeout + MIN(paused, planned);
+}
+
+static void watch_to_the_end(struct running *running) {
+    struct watch *watch = &running->watch;
+    struct trace *trace = watch->trace;
+    struct referee referee = referee_start();
+    for (;;) {
+        await(running, referee.next_scan - elapsed(trace), trace->output);
+        if (stop_signal()) {
+            trace->ending = ENDING_INTERRUPTED;
+            return;
+        }
+        if (running->reaped) {
+            bool exited = WIFEXITED(running->wait_status);
+            trace->ending = exited ? ENDING_EXIT : ENDING_SIGNAL;
+            trace->status =
+                exited ? WEXITSTATUS(running->wait_status) : WTERMSIG(running->wait_status);
+            return;
+        }
+        uint64_t before = monotonic_ns();
+        requests_serve(watch);
+        running->serving += (double)(monotonic_ns() - before) / 1e9;
+        if (referee_look(&referee, watch, elapsed(trace))) return;
+        if (watch->trial->timeout && elapsed(trace) - running->serving > time_allowed(watch)) {
+            referee_time_out(watch);
+            return;
+        }
+    }
+}
+
+static bool has_python(const struct process *process) {
+    FOR_EACH(const struct module, module, process->modules)
+        if (!module->unmapped && strstr(module->name, "python") && module_is_python(module))
+            return true;
+    return false;
+}
+
+/* faulthandler prints every thread's frames, and then the shim's handler asks for a snapshot. */
+static void get_python_frames(struct running *running) {
+    struct watch *watch = &running->watch;
+    g_autoptr(GArray) pids = scan_processes(watch);
+    for (guint i = pids->len; i-- > 0 && !running->reaped;) {
+        int pid = g_array_index(pids, int, i);
+        const struct process *process =
+            trace_process(watch->trace, capture_scene(watch, pid, 0).process);
+        if (!process || !has_python(process)) continue;
+        g_autoptr(GString) dump = g_string_new("");
+        uint32_t requests = watch->session->requests;
+        kill(pid, SIGABRT);
+        double deadline = elapsed(watch->trace) + PYTHON_DUMP_WAIT;
+        while (!running->reaped && watch->session->requests == requests &&
+               elapsed(watch->trace) < deadline && procfs_call(pid, pid).state != TASK_GONE)
+            await(running, POLL_WITHOUT_PIDFD, dump);
+        read_output(running, dump);
+        python_frames_parse(watch->trace, dump->str);
+    }
+}
+
+static bool has_offspring(const struct trace *trace) {
+    if (trace->process_list->len != 1 || trace->damaged) return true;
+    FOR_EACH_EVENT(event, trace)
+        if (event->type == EVENT_EXEC || event->type == EVENT_FORK) return true;
+    return false;
+}
+
+static void end_processes(struct running *running) {
+    struct watch *watch = &running->watch;
+    struct trace *trace = watch->trace;
+    bool finished = running->reaped;
+    if (!finished) {
+        g_autoptr(GArray) pids = scan_processes(watch);
+        for (guint i = 0; i < pids->len; i++) kill(g_array_index(pids, int, i), SIGKILL);
+        waitpid(trace->root_pid, NULL, 0);
+    } else if (watch->trial->mode != TRIAL_CAPTURED) {
+        guardian_spare_leftovers();
+        return;
+    } else if (kill(-trace->root_pid, 0) != 0 && !has_offspring(trace)) {
+        return;
+    }
+    if (guardian_end_leftovers(trace, watch->runner->session_entry,
+                               finished ? LEFTOVER_GRACE : 0) &&
+        finished)
+        trace_note_unseen(trace, "the command left processes running when it exited; dlshake ended "
+                                 "them, and did not see what they would have done");
+}
+
+static void finish(struct running *running) {
+    struct watch *watch = &running->watch;
+    struct trace *trace = watch->trace;
+    trace->seconds = elapsed(trace);
+    read_output(running, trace->output);
+    bool stuck = !running->reaped && trace->ending != ENDING_INTERRUPTED;
+    /* What happens to a stuck target from here on is dlshake's doing, and no part of the trace. */
+    if (stuck) session_read(watch, true);
+    if (stuck && watch->trial->python_frames) get_python_frames(running);
+    if (running->reaped && !stuck && watch->session->processes <= 1) session_read(watch, false);
+    end_processes(running);
+    if (!stuck) {
+        session_read(watch, true);
+        read_output(running, trace->output);
+    }
+    struct tool_setup setup = launcher_tool_setup(watch->trial);
+    if (setup.tool || setup.sanitizer) {
+        trace->tool_reports = tool_collect(&setup, watch->runner->log_folder);
+        paths_empty_folder(watch->runner->log_folder);
+    }
+}
+
+static bool start(struct running *running, GError **error) {
+    struct watch *watch = &running->watch;
+    const char *folder = watch->runner->trial_folder;
+    if (mkdir(folder, S_IRWXU) != 0) paths_empty_folder(folder);
+    session_prepare(watch);
+    int ends[2] = {-1, -1};
+    if (watch->trial->mode == TRIAL_CAPTURED && pipe2(ends, O_CLOEXEC) != 0)
+        return fail_internal(error, "cannot make a pipe: %s", g_strerror(errno));
+    running->output = ends[0];
+    if (ends[0] >= 0) fcntl(ends[0], F_SETFL, O_NONBLOCK);
+
+    watch->trace->start_ns = monotonic_ns();
+    int pid = launcher_spawn(watch, ends[1], error);
+    if (ends[1] >= 0) close(ends[1]);
+    if (pid < 0) return false;
+    watch->trace->root_pid = pid;
+    if (watch->trial->mode == TRIAL_CAPTURED)
+        guardian_watch(watch->runner->index, pid);
+    else
+        stop_forward_to(pid);
+    running->exit_notice = (int)syscall(SYS_pidfd_open, pid, 0);
+    return true;
+}
+
+struct trace *trial_run(struct runner *runner, const struct trial *trial, GError **error) {
+    g_autoptr(Trace) trace = trace_new(0);
+    g_autoptr(GPtrArray) closing = g_ptr_array_new();
+    trace->timeout = trial->timeout;
+    struct running running = {.watch = {.runner = runner,
+                                        .trial = trial,
+                                        .session = runner->session,
+                                        .trace = trace,
+                                        .closing = closing,
+                                        .emulated = tool_is_valgrind(trial->plan->tool)},
+                              .output = -1,
+                              .exit_notice = -1};
+    bool started = start(&running, error);
+    if (started) {
+        watch_to_the_end(&running);
+        if (trial->mode != TRIAL_CAPTURED) stop_forward_to(0);
+        finish(&running);
+        guardian_watch(runner->index, 0);
+    }
+    if (running.output >= 0) close(running.output);
+    if (running.exit_notice >= 0) close(running.exit_notice);
+    return started ? g_steal_pointer(&trace) : NULL;
+}

@@ -1,0 +1,48 @@
+/* Running one trial: a fresh process under the shim, watched from outside until it ends. */
+#pragma once
+
+#include "harness/plan/plan.h"
+#include "harness/trace/trace.h"
+
+/* How to start a target. It is checked once, and shared by all runners. */
+struct launcher;
+
+/* Fails if the command does not exist, or does not fit the tool. Borrows `target`. */
+struct launcher *launcher_new(const struct target *target, enum tool tool,
+                              const GPtrArray *tool_suppressions, GError **error);
+void launcher_free(struct launcher *launcher);
+enum sanitizer launcher_sanitizer(const struct launcher *launcher);
+/* Why the shim may have failed to attach. The caller frees it. */
+char *launcher_explain_absence(const struct launcher *launcher);
+
+/* What a series of trials can reuse. One thread uses it at a time. `index` is below RUNNERS_MAX,
+ * and differs among the runners that are in use at once. */
+struct runner;
+
+struct runner *runner_new(int index, GError **error);
+void runner_free(struct runner *runner);
+
+enum trial_mode {
+    TRIAL_CAPTURED,    /* no input, output kept, in a process group of its own */
+    TRIAL_PASSTHROUGH, /* with dlshake's input, output and terminal; ended only by a deadlock */
+    TRIAL_DEBUGGED,    /* the same, under gdb */
+};
+
+struct trial {
+    const struct launcher *launcher;
+    const struct plan *plan;
+    const GPtrArray *pins; /* more libraries to keep loaded; may be NULL */
+    long number;
+    double timeout; /* 0 for none */
+    enum trial_mode mode;
+    bool record_points;
+    bool python_frames; /* get them at a verdict, which needs faulthandler turned on */
+};
+
+/* NULL only if the trial could not be started. */
+struct trace *trial_run(struct runner *runner, const struct trial *trial, GError **error);
+
+typedef struct launcher Launcher;
+typedef struct runner Runner;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launcher, launcher_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)

@@ -1,0 +1,275 @@
+#include "harness/trace/trace.h"
+
+#include "shims/protocol/names.h"
+
+/* No more than the shim keeps in quarantine. */
+enum { DEAD_MODULES_INHERITED = 2048 };
+
+static void module_free(void *data) {
+    struct module *module = data;
+    g_free(module->image.path);
+    g_free(module);
+}
+
+static void process_free(void *data) {
+    struct process *process = data;
+    g_ptr_array_unref(process->modules);
+    g_hash_table_unref(process->modules_by_id);
+    g_free(process);
+}
+
+static void thread_free(void *data) {
+    struct thread *thread = data;
+    g_ptr_array_unref(thread->joins);
+    g_free(thread);
+}
+
+static void capture_free(void *data) {
+    struct capture *capture = data;
+    g_array_unref(capture->addresses);
+    g_free(capture);
+}
+
+static void python_stack_free(void *data) {
+    stack_free(((struct python_stack *)data)->stack);
+    g_free(data);
+}
+
+struct trace *trace_new(uint64_t start_ns) {
+    struct trace *trace = g_new0(struct trace, 1);
+    trace->start_ns = start_ns;
+    trace->events = g_ptr_array_new_with_free_func(g_free);
+    trace->processes = g_hash_table_new(NULL, NULL);
+    trace->threads = g_hash_table_new(NULL, NULL);
+    trace->threads_by_handle = g_hash_table_new(NULL, NULL);
+    trace->process_list = g_ptr_array_new_with_free_func(process_free);
+    trace->thread_list = g_ptr_array_new_with_free_func(thread_free);
+    trace->output = g_string_new("");
+    trace->insiders = g_ptr_array_new_with_free_func(capture_free);
+    trace->snapshot = g_ptr_array_new_with_free_func(capture_free);
+    trace->blockages = g_array_new(FALSE, TRUE, sizeof(struct blockage));
+    trace->python_stacks = g_ptr_array_new_with_free_func(python_stack_free);
+    trace->unseen = g_ptr_array_new_with_free_func(g_free);
+    return trace;
+}
+
+void trace_free(struct trace *trace) {
+    GPtrArray *arrays[] = {trace->events,   trace->process_list, trace->thread_list,
+                           trace->insiders, trace->snapshot,     trace->python_stacks,
+                           trace->unseen,   trace->tool_reports};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        if (arrays[i]) g_ptr_array_unref(arrays[i]);
+    g_hash_table_unref(trace->processes);
+    g_hash_table_unref(trace->threads);
+    g_hash_table_unref(trace->threads_by_handle);
+    g_string_free(trace->output, TRUE);
+    g_array_unref(trace->blockages);
+    g_free(trace);
+}
+
+void trace_note_unseen(struct trace *trace, const char *sentence) {
+    if (!g_ptr_array_find_with_equal_func(trace->unseen, sentence, g_str_equal, NULL))
+        g_ptr_array_add(trace->unseen, g_strdup(sentence));
+}
+
+struct capture *trace_add_capture(struct trace *trace, GPtrArray *list, uint32_t process,
+                                  uint32_t thread, GArray *addresses) {
+    struct capture *capture = g_new(struct capture, 1);
+    *capture = (struct capture){process, thread, trace->events->len, addresses, NULL};
+    g_ptr_array_add(list, capture);
+    return capture;
+}
+
+static void *look_up(GHashTable *table, uint64_t number) {
+    return g_hash_table_lookup(table, GSIZE_TO_POINTER(number));
+}
+
+const struct process *trace_process(const struct trace *trace, uint32_t number) {
+    return look_up(trace->processes, number);
+}
+
+const struct thread *trace_thread(const struct trace *trace, uint32_t number) {
+    return look_up(trace->threads, number);
+}
+
+const struct module *trace_module(const struct trace *trace, uint32_t number, uint64_t id) {
+    const struct process *process = trace_process(trace, number);
+    return process ? look_up(process->modules_by_id, id) : NULL;
+}
+
+const struct event *trace_event(const struct trace *trace, event_ref ref) {
+    for (guint low = 0, high = trace->events->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        const struct event *event = trace->events->pdata[middle];
+        if (event->ref == ref) return event;
+        if (event->ref < ref)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+const struct module *trace_module_at(const struct trace *trace, uint32_t number, guint when,
+                                     uint64_t address) {
+    const struct process *process = trace_process(trace, number);
+    if (!process) return NULL;
+    const struct module **modules = (const struct module **)process->modules->pdata;
+    guint first = 0, end = process->modules->len;
+    for (; first < end && modules[first]->startup; first++)
+        if (module_contains(modules[first], address)) return modules[first];
+    for (guint low = first; low < end;) {
+        guint middle = low + (end - low) / 2;
+        if (modules[middle]->mapped->index <= when)
+            low = middle + 1;
+        else
+            end = middle;
+    }
+    while (end-- > first)
+        if (module_contains(modules[end], address)) return modules[end];
+    return NULL;
+}
+
+const struct module *trace_caller(const struct trace *trace, const struct event *event) {
+    return event->site ? trace_module_at(trace, event->process, event->index, event->site - 1)
+                       : NULL;
+}
+
+const struct module *trace_subject(const struct trace *trace, const struct event *event) {
+    return trace_module(trace, event->process, event->a);
+}
+
+static void add_module(struct process *process, struct module *module) {
+    g_ptr_array_add(process->modules, module);
+    g_hash_table_insert(process->modules_by_id, GSIZE_TO_POINTER(module->id), module);
+}
+
+/* The parent may have gone on loading and unloading before the child's first event. */
+static void inherit_modules(struct process *child, event_ref fork) {
+    const GPtrArray *modules = child->forked_from->modules;
+    for (guint i = 0; i < modules->len; i++) {
+        const struct module *module = modules->pdata[i];
+        bool gone = module->unmapped && module->unmapped->ref <= fork;
+        if (module->mapped->ref > fork || (gone && modules->len - i > DEAD_MODULES_INHERITED))
+            continue;
+        struct module *copy = g_memdup2(module, sizeof *module);
+        copy->image.path = g_strdup(module->image.path);
+        copy->name = file_name_of(copy->image.path);
+        if (!gone) copy->unmapped = NULL;
+        add_module(child, copy);
+    }
+}
+
+static void add_process(struct trace *trace, const struct event *event) {
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){.number = event->process,
+                                .pid = (int)event->a,
+                                .started = event,
+                                .forked_from = look_up(trace->processes, event->b),
+                                .modules = g_ptr_array_new_with_free_func(module_free),
+                                .modules_by_id = g_hash_table_new(NULL, NULL)};
+    if (process->forked_from) inherit_modules(process, event->site);
+    g_ptr_array_add(trace->process_list, process);
+    g_hash_table_insert(trace->processes, GSIZE_TO_POINTER(process->number), process);
+}
+
+static void add_mapping(struct process *process, const struct event *event) {
+    const struct mapping *mapping = event->data;
+    if (event->data_size != sizeof *mapping || mapping->build_id_size > BUILD_ID_MAX) return;
+    struct module *module = g_new(struct module, 1);
+    *module = (struct module){.id = event->a,
+                              .image = {.path = g_strdup(event->text),
+                                        .bias = mapping->bias,
+                                        .start = mapping->start,
+                                        .end = mapping->end,
+                                        .build_id_size = mapping->build_id_size,
+                                        .mtime_ns = mapping->mtime_ns},
+                              .handle = mapping->handle,
+                              .startup = event->flags & FLAG_STARTUP,
+                              .mapped = event};
+    memcpy(module->image.build_id, mapping->build_id, mapping->build_id_size);
+    module->name = file_name_of(module->image.path);
+    add_module(process, module);
+}
+
+static struct thread *thread_for(struct trace *trace, uint32_t number, uint32_t process) {
+    struct thread *thread = look_up(trace->threads, number);
+    if (thread) return thread;
+    thread = g_new(struct thread, 1);
+    *thread = (struct thread){.number = number, .process = process, .joins = g_ptr_array_new()};
+    g_ptr_array_add(trace->thread_list, thread);
+    g_hash_table_insert(trace->threads, GSIZE_TO_POINTER(number), thread);
+    return thread;
+}
+
+/* Forked processes use the same handles as their parent. */
+static uint64_t handle_key(uint32_t process, uint64_t handle) {
+    return handle ^ (uint64_t)process << 48;
+}
+
+static void follow_threads(struct trace *trace, struct thread *thread, struct event *event) {
+    if (event->type == EVENT_THREAD_CREATE) {
+        struct thread *child = thread_for(trace, event->a, event->process);
+        child->created = event;
+        child->start_routine = event->b;
+        child->step = thread->step;
+    } else if (event->type == EVENT_THREAD_START) {
+        thread->started = event;
+        thread->tid = (int)event->a;
+        thread->handle = event->b;
+        g_hash_table_insert(trace->threads_by_handle,
+                            GSIZE_TO_POINTER(handle_key(event->process, event->b)), thread);
+    } else if (event->type == EVENT_THREAD_END) {
+        thread->ended = event;
+    } else if (event->type == EVENT_JOINED) {
+        const struct thread *joined = trace_thread(trace, event->b);
+        if (!joined)
+            joined = look_up(trace->threads_by_handle, handle_key(event->process, event->a));
+        event->b = joined ? joined->number : 0;
+        g_ptr_array_add(thread->joins, event);
+    }
+}
+
+static void follow_nesting(struct trace *trace, struct thread *thread, struct event *event) {
+    /* A release has no event for its end, and is over when the thread does something else. */
+    bool is_consequence =
+        event->type == EVENT_UNMAP || event->type == EVENT_DANGLING || event->type == EVENT_FAULT;
+    if (thread->inside && thread->inside->type == EVENT_RELEASED && !is_consequence)
+        thread->inside = thread->inside->inside;
+    if (event->type == EVENT_OPENED || event->type == EVENT_CLOSED) {
+        const struct event *begun = trace_event(trace, event->c);
+        thread->inside = begun ? begun->inside : NULL;
+    }
+    if (event->type == EVENT_STEP) thread->step = event;
+    event->inside = thread->inside;
+    event->step = thread->step;
+    if (event->type == EVENT_OPEN || event->type == EVENT_RELEASED ||
+        (event->type == EVENT_CLOSE && event->a))
+        thread->inside = event;
+}
+
+static void follow_modules(struct process *process, const struct event *event) {
+    if (event->type == EVENT_MAP) add_mapping(process, event);
+    if (event->type == EVENT_EXIT && !process->exit) process->exit = event;
+    if (event->type != EVENT_UNMAP && event->type != EVENT_OPENED && event->type != EVENT_CLOSE)
+        return;
+    struct module *module = look_up(process->modules_by_id, event->a);
+    if (!module) return;
+    if (event->type == EVENT_UNMAP) module->unmapped = event;
+    if (event->type == EVENT_OPENED) module->open_count++;
+    if (event->type == EVENT_CLOSE && event->c) {
+        module->open_count--;
+        module->last_close = event;
+    }
+}
+
+void trace_add(struct trace *trace, struct event *event) {
+    event->index = trace->events->len;
+    if (event->type == EVENT_PROCESS_START) add_process(trace, event);
+    struct thread *thread = thread_for(trace, event->thread, event->process);
+    follow_nesting(trace, thread, event);
+    follow_threads(trace, thread, event);
+    struct process *process = look_up(trace->processes, event->process);
+    if (process) follow_modules(process, event);
+    g_ptr_array_add(trace->events, event);
+}

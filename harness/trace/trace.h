@@ -1,0 +1,164 @@
+/* All that is known about one trial. The supervisor fills it in; detectors and planners only read
+ * it, so they can be tested without a process. A trace owns all that it points to. */
+#pragma once
+
+#include "harness/symbols/symbols.h"
+#include "shims/protocol/session.h"
+
+struct event {
+    enum event_type type;
+    unsigned detail, flags;
+    uint32_t process, thread;
+    guint index; /* in trace->events, which is the order in which things happened */
+    event_ref ref;
+    double seconds; /* since the trial began */
+    uint64_t site, a, b, c;
+    const char *text; /* "" if it has none */
+    const void *data;
+    size_t data_size;
+    const struct stack_copy *stack; /* or NULL */
+    size_t stack_bytes;
+
+    const struct event *inside; /* the dlopen, dlclose or release that the thread was in, or NULL */
+    const struct event *step;   /* the scenario step that the thread was at, or NULL */
+};
+
+/* One load of one file in one process. A forked child has copies of its parent's. */
+struct module {
+    uint32_t id;
+    struct image image;
+    const char *name; /* the file's, without its folder */
+    uint64_t handle;
+    bool startup;
+    const struct event *mapped, *unmapped;
+    const struct event *last_close;
+    int open_count;
+};
+
+struct process {
+    uint32_t number;
+    int pid;
+    const struct event *started;
+    const struct process *forked_from;
+    const struct event *exit; /* where it began to exit, or NULL */
+    GPtrArray *modules;       /* struct module, in the order of mapping */
+    GHashTable *modules_by_id;
+};
+
+struct thread {
+    uint32_t number, process;
+    int tid;
+    uint64_t handle, start_routine;
+    const struct event *created, *started, *ended;
+    GPtrArray *joins; /* struct event: its EVENT_JOINED, with `b` set to the joined thread */
+    const struct event *inside, *step; /* as of its latest event */
+};
+
+/* A thread's stack, taken from outside. */
+struct capture {
+    uint32_t process, thread;
+    guint when;                   /* the number of events before it */
+    GArray *addresses;            /* uint64_t, innermost first */
+    const struct module *closing; /* in trace->insiders: the module that it has a frame in */
+};
+
+/* What a blocked thread waits for. */
+struct blockage {
+    uint32_t process, thread;
+    enum lock_kind kind;
+    uint64_t object;
+    uint32_t holder; /* thread, or 0 */
+    uint64_t holder_site;
+    bool owner_gone, in_cycle;
+};
+
+struct python_stack {
+    uint64_t thread_handle;
+    struct stack *stack;
+};
+
+enum ending {
+    ENDING_EXIT,
+    ENDING_SIGNAL,
+    ENDING_DEADLOCK,
+    ENDING_HANG,
+    ENDING_TIMEOUT,
+    ENDING_INTERRUPTED, /* by the user, so the trial says nothing */
+};
+
+struct trace {
+    uint64_t start_ns;
+    GPtrArray *events;
+    GHashTable *processes, *threads; /* by number */
+    GPtrArray *process_list, *thread_list;
+
+    int root_pid;
+    enum ending ending;
+    int status; /* the exit status or the signal */
+    double seconds, timeout;
+    long gil_calls;
+    GString *output;          /* its last part */
+    GPtrArray *insiders;      /* struct capture */
+    GPtrArray *snapshot;      /* struct capture: the threads at a crash or a verdict */
+    GArray *blockages;        /* struct blockage, at a verdict */
+    GPtrArray *python_stacks; /* struct python_stack, at a verdict */
+    GPtrArray *tool_reports;  /* struct tool_report, or NULL */
+
+    bool damaged;         /* the target overwrote the session */
+    long events_lost;     /* for want of room */
+    bool points_left_out; /* loops had more points than were recorded */
+    GPtrArray *unseen;    /* sentences on what the supervisor could not see */
+
+    size_t decoded; /* bytes of the log */
+    GHashTable *threads_by_handle;
+};
+
+struct trace *trace_new(uint64_t start_ns);
+void trace_free(struct trace *trace);
+typedef struct trace Trace;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
+
+/* Takes the event, which must be one block from g_malloc, and updates the tables. */
+void trace_add(struct trace *trace, struct event *event);
+
+/* Adds the events that the first `size` bytes of the log have gained. The log may hold anything.
+ * Stops at an unfinished event and returns false, unless told to step over it. */
+bool trace_decode(struct trace *trace, const unsigned char *log, size_t size, bool skip_unfinished);
+
+void trace_note_unseen(struct trace *trace, const char *sentence);
+/* Takes `addresses`. */
+struct capture *trace_add_capture(struct trace *trace, GPtrArray *list, uint32_t process,
+                                  uint32_t thread, GArray *addresses);
+
+/* Each of these returns NULL if there is none. */
+const struct event *trace_event(const struct trace *trace, event_ref ref);
+const struct process *trace_process(const struct trace *trace, uint32_t number);
+const struct thread *trace_thread(const struct trace *trace, uint32_t number);
+const struct module *trace_module(const struct trace *trace, uint32_t process, uint64_t id);
+/* The module at an address after `when` events, or else the last one that had been there. */
+const struct module *trace_module_at(const struct trace *trace, uint32_t process, guint when,
+                                     uint64_t address);
+/* The module that made the call. */
+const struct module *trace_caller(const struct trace *trace, const struct event *event);
+/* The module that the event's `a` names. */
+const struct module *trace_subject(const struct trace *trace, const struct event *event);
+
+static inline bool module_is_gone(const struct module *module, guint when) {
+    return module->unmapped && module->unmapped->index < when;
+}
+
+static inline bool module_contains(const struct module *module, uint64_t address) {
+    return address >= module->image.start && address < module->image.end;
+}
+
+/* Whether thread creation and joins force `first` to come before `second`. */
+bool trace_orders(const struct trace *trace, const struct event *first, const struct event *second);
+
+/* Declares `item` and loops over the pointers of a GPtrArray. */
+#define FOR_EACH(type, item, array)                                                                \
+    for (type * item, **item##_at = (type **)(array)->pdata;                                       \
+         item##_at && item##_at < (type **)(array)->pdata + (array)->len &&                        \
+         (item = *item##_at, 1);                                                                   \
+         item##_at++)
+
+#define FOR_EACH_EVENT(event, trace) FOR_EACH(const struct event, event, (trace)->events)

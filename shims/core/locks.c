@@ -1,0 +1,74 @@
+#include "shims/core/locks.h"
+
+#include "shims/core/log.h"
+#include "shims/protocol/glibc_layout.h"
+
+/* One site can lock millions of different objects. */
+enum { EDGES_PER_SITE = 48, FILTER_BITS = 1 << 18 };
+
+/* Sets of lock addresses that may hold too many, never too few. */
+typedef _Atomic uint64_t filter[FILTER_BITS / 64];
+static filter in_an_edge, seen_initialized;
+
+static uint64_t bit_of(uintptr_t lock) { return hash_mix(0, lock) % FILTER_BITS; }
+
+static bool filter_has(filter set, uintptr_t lock) {
+    return atomic_load_explicit(&set[bit_of(lock) / 64], memory_order_relaxed) >>
+               bit_of(lock) % 64 &
+           1;
+}
+
+static void filter_add(filter set, uintptr_t lock) {
+    if (!filter_has(set, lock)) set[bit_of(lock) / 64] |= UINT64_C(1) << bit_of(lock) % 64;
+}
+
+void locks_renew(uintptr_t lock, bool initialized) {
+    if (initialized) filter_add(seen_initialized, lock);
+    if (!filter_has(in_an_edge, lock)) return;
+    /* Once is enough until the address is in an edge again. */
+    in_an_edge[bit_of(lock) / 64] &= ~(UINT64_C(1) << bit_of(lock) % 64);
+    LOG(.type = EVENT_LOCK_RETIRED, .a = lock);
+}
+
+/* Another thread may have unlocked a mutex, and an exception may have left a once routine. */
+static bool is_still_held(const struct thread *self, const struct held_lock *lock) {
+    const void *object = (const void *)lock->address;
+    if (lock->kind == LOCK_MUTEX)
+        return is_readable(lock->address) && mutex_owner(object) == self->slot->tid;
+    if (lock->kind == LOCK_ONCE) return is_readable(lock->address) && once_is_running(object);
+    return true;
+}
+
+void locks_prune(struct thread *self) {
+    struct thread_slot *slot = self->slot;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < locks_held(slot); i++)
+        if (is_still_held(self, &slot->held[i])) slot->held[kept++] = slot->held[i];
+    slot->held_count = kept;
+}
+
+void locks_log_edge(struct thread *self, uintptr_t lock, enum lock_kind kind, uintptr_t site) {
+    if (lock_find(self->slot, lock) || is_scaffold(site)) return;
+    unsigned count = log_count(hash_mix(site, self->number));
+    if (count > EDGES_PER_SITE) return;
+    locks_prune(self);
+    /* The last entry is the lock that is asked for. */
+    struct held_lock locks[HELD_LOCKS_MAX + 1];
+    uint32_t held = locks_held(self->slot);
+    if (!held) return;
+    bytes_copy(locks, self->slot->held, held * sizeof *locks);
+    locks[held] = (struct held_lock){.address = lock, .site = site, .kind = kind};
+    for (uint32_t i = 0; i <= held; i++) {
+        locks[i].lifetime_known = filter_has(seen_initialized, locks[i].address);
+        filter_add(in_an_edge, locks[i].address);
+    }
+    LOG(.type = EVENT_LOCK_EDGE, .site = site, .data = locks,
+        .data_size = (held + 1) * sizeof *locks, .stack = count <= 2 ? STACK_BRIEF : 0);
+}
+
+void locks_log_held_by_others(const struct thread *self) {
+    for (struct thread_slot *slot = NULL; (slot = thread_next_slot(slot));)
+        for (uint32_t i = 0; slot != self->slot && i < locks_held(slot); i++)
+            LOG(.type = EVENT_LOCK_AT_FORK, .detail = slot->held[i].kind,
+                .a = slot->held[i].address, .b = slot->number, .c = slot->held[i].site);
+}

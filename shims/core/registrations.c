@@ -1,0 +1,134 @@
+#include "shims/core/registrations.h"
+
+#include "shims/core/log.h"
+#include "shims/hooks/fatal_signals.h"
+
+#include <unistd.h>
+
+enum { REGISTRATIONS_MAX = 8192 };
+enum state { VACANT, CHANGING, LIVE };
+
+static struct registration {
+    _Atomic uint32_t state;
+    enum registration_kind kind;
+    uintptr_t key, address;
+    event_ref event;
+} registrations[REGISTRATIONS_MAX];
+static _Atomic uint32_t used;
+
+static struct registration *next_live(struct registration *previous) {
+    struct registration *end = registrations + used;
+    for (struct registration *entry = previous ? previous + 1 : registrations; entry < end; entry++)
+        if (entry->state == LIVE) return entry;
+    return NULL;
+}
+
+static struct registration *claim(void) {
+    for (uint32_t i = 0; i < REGISTRATIONS_MAX; i++) {
+        uint32_t vacant = VACANT;
+        if (registrations[i].state != VACANT ||
+            !atomic_compare_exchange_strong(&registrations[i].state, &vacant, CHANGING))
+            continue;
+        for (uint32_t seen = used;
+             seen <= i && !atomic_compare_exchange_weak(&used, &seen, i + 1);) {
+        }
+        return &registrations[i];
+    }
+    LOG_BLIND("the target registered too many callbacks, so some were not audited");
+    return NULL;
+}
+
+void registration_add(enum registration_kind kind, uintptr_t key, uintptr_t address,
+                      uintptr_t site) {
+    if (!address || !thread_current() || !address_is_unloadable(address)) return;
+    struct registration *entry = claim();
+    if (!entry) return;
+    entry->kind = kind;
+    entry->key = key;
+    entry->address = address;
+    entry->event = LOG(.type = EVENT_REGISTERED, .detail = kind, .site = site, .a = address,
+                       .stack = STACK_USUAL);
+    entry->state = LIVE;
+}
+
+static const struct registration *find(enum registration_kind kind, uintptr_t key,
+                                       uintptr_t address) {
+    for (struct registration *entry = NULL; (entry = next_live(entry));)
+        if (entry->kind == kind && entry->key == key && entry->address == address) return entry;
+    return NULL;
+}
+
+bool registration_exists(enum registration_kind kind, uintptr_t key, uintptr_t address) {
+    return find(kind, key, address);
+}
+
+void registration_drop(enum registration_kind kind, uintptr_t key) {
+    for (struct registration *entry = NULL; (entry = next_live(entry));)
+        if (entry->kind == kind && entry->key == key) entry->state = VACANT;
+}
+
+static bool has_owner(enum registration_kind kind) {
+    return kind == REGISTRATION_ATEXIT || kind == REGISTRATION_QUICK_EXIT ||
+           kind == REGISTRATION_ATFORK;
+}
+
+void registrations_drop_owned_by(const struct module *module) {
+    for (struct registration *entry = NULL; (entry = next_live(entry));)
+        if (has_owner(entry->kind) && module_contains(module, entry->key)) entry->state = VACANT;
+}
+
+static void report(const struct module *module, enum registration_kind kind, uintptr_t key,
+                   uintptr_t address, bool armed) {
+    const struct registration *entry = find(kind, key, address);
+    LOG(.type = EVENT_DANGLING, .detail = kind, .flags = armed ? FLAG_ARMED : 0, .a = module->id,
+        .b = address, .c = entry ? entry->event : 0, .data = &key, .data_size = sizeof key);
+    if (armed) debugger_break();
+}
+
+static bool key_has_value(uintptr_t key) {
+    for (struct thread_slot *slot = NULL; (slot = thread_next_slot(slot));)
+        if (slot->state == SLOT_RUNNING && slot->keys_set[key / 64] >> key % 64 & 1 &&
+            thread_is_alive(slot))
+            return true;
+    return false;
+}
+
+static bool timer_is_armed(uintptr_t timer) {
+    struct itimerspec left;
+    int saved_errno = errno;
+    bool armed = LIBC(timer_gettime)((timer_t)timer, &left) == 0 &&
+                 (left.it_value.tv_sec || left.it_value.tv_nsec);
+    errno = saved_errno;
+    return armed;
+}
+
+static bool can_fire(const struct registration *entry) {
+    if (entry->kind == REGISTRATION_KEY) return key_has_value(entry->key);
+    if (entry->kind == REGISTRATION_TIMER) return timer_is_armed(entry->key);
+    /* Most programs never call quick_exit or fork. */
+    return entry->kind != REGISTRATION_QUICK_EXIT && entry->kind != REGISTRATION_ATFORK;
+}
+
+/* Signal handlers and the environment can be read back, which also catches changes that no hook
+ * saw. Their entries only say who registered them. */
+void registrations_audit(const struct module *module) {
+    for (int number = 1; number < NSIG; number++) {
+        uintptr_t handler = fatal_signals_true_handler(number);
+        if (module_contains(module, handler))
+            report(module, REGISTRATION_SIGNAL, number, handler, true);
+    }
+    for (char **entry = environ; entry && *entry; entry++)
+        if (module_contains(module, (uintptr_t)*entry))
+            report(module, REGISTRATION_ENVIRONMENT, (uintptr_t)*entry, (uintptr_t)*entry, true);
+
+    for (struct registration *entry = NULL; (entry = next_live(entry));) {
+        if (!module_contains(module, entry->address)) continue;
+        /* Once exit has begun, a handler may have run already. */
+        bool may_have_run = thread_self->exiting && (entry->kind == REGISTRATION_ATEXIT ||
+                                                     entry->kind == REGISTRATION_ON_EXIT);
+        if (entry->kind != REGISTRATION_SIGNAL && entry->kind != REGISTRATION_ENVIRONMENT &&
+            !may_have_run)
+            report(module, entry->kind, entry->key, entry->address, can_fire(entry));
+        entry->state = VACANT;
+    }
+}

@@ -1,0 +1,100 @@
+/* The calls that make file descriptors. They are logged only in leak trials. */
+#include "shims/core/log.h"
+#include "shims/core/threads.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+int __open_2(const char *path, int flags);
+int __open64_2(const char *path, int flags);
+
+static int made(int descriptor, uintptr_t site) {
+    if (UNLIKELY(process.flags & SESSION_MEASURE_LEAKS) && descriptor >= 0 && thread_current())
+        LOG(.type = EVENT_DESCRIPTOR, .site = site, .a = descriptor, .stack = STACK_BRIEF);
+    return descriptor;
+}
+
+static int made_pair(int result, const int *pair, uintptr_t site) {
+    for (int i = 0; result == 0 && i < 2; i++) made(pair[i], site);
+    return result;
+}
+
+static FILE *made_stream(FILE *stream, uintptr_t site) {
+    if (stream && process.flags & SESSION_MEASURE_LEAKS) made(LIBC(fileno)(stream), site);
+    return stream;
+}
+
+#define PLAIN_HOOK(name, parameters, arguments)                                                    \
+    EXPORT int name parameters { return made(REAL(name) arguments, CALL_SITE); }
+
+PLAIN_HOOK(__open_2, (const char *path, int flags), (path, flags))
+PLAIN_HOOK(__open64_2, (const char *path, int flags), (path, flags))
+PLAIN_HOOK(creat, (const char *path, mode_t mode), (path, mode))
+PLAIN_HOOK(dup, (int descriptor), (descriptor))
+PLAIN_HOOK(socket, (int domain, int type, int protocol), (domain, type, protocol))
+PLAIN_HOOK(accept, (int server, __SOCKADDR_ARG peer, socklen_t *size), (server, peer, size))
+PLAIN_HOOK(accept4, (int server, __SOCKADDR_ARG peer, socklen_t *size, int flags),
+           (server, peer, size, flags))
+PLAIN_HOOK(eventfd, (unsigned count, int flags), (count, flags))
+PLAIN_HOOK(epoll_create, (int size), (size))
+PLAIN_HOOK(epoll_create1, (int flags), (flags))
+PLAIN_HOOK(timerfd_create, (clockid_t clock, int flags), (clock, flags))
+PLAIN_HOOK(signalfd, (int descriptor, const sigset_t *mask, int flags), (descriptor, mask, flags))
+PLAIN_HOOK(inotify_init, (void), ())
+PLAIN_HOOK(inotify_init1, (int flags), (flags))
+PLAIN_HOOK(memfd_create, (const char *name, unsigned flags), (name, flags))
+PLAIN_HOOK(shm_open, (const char *name, int flags, mode_t mode), (name, flags, mode))
+PLAIN_HOOK(mkstemp, (char *pattern), (pattern))
+PLAIN_HOOK(mkostemp, (char *pattern, int flags), (pattern, flags))
+
+/* The mode is there only with some flags. */
+#define OPEN_HOOK(name, parameters, ...)                                                           \
+    EXPORT int name parameters {                                                                   \
+        va_list rest;                                                                              \
+        va_start(rest, flags);                                                                     \
+        mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;                         \
+        va_end(rest);                                                                              \
+        return made(REAL(name)(__VA_ARGS__, flags, mode), CALL_SITE);                              \
+    }
+
+OPEN_HOOK(open, (const char *path, int flags, ...), path)
+OPEN_HOOK(open64, (const char *path, int flags, ...), path)
+OPEN_HOOK(openat, (int folder, const char *path, int flags, ...), folder, path)
+OPEN_HOOK(openat64, (int folder, const char *path, int flags, ...), folder, path)
+
+EXPORT int pipe(int pair[2]) { return made_pair(REAL(pipe)(pair), pair, CALL_SITE); }
+
+EXPORT int pipe2(int pair[2], int flags) {
+    return made_pair(REAL(pipe2)(pair, flags), pair, CALL_SITE);
+}
+
+EXPORT int socketpair(int domain, int type, int protocol, int pair[2]) {
+    return made_pair(REAL(socketpair)(domain, type, protocol, pair), pair, CALL_SITE);
+}
+
+EXPORT FILE *fopen(const char *path, const char *mode) {
+    return made_stream(REAL(fopen)(path, mode), CALL_SITE);
+}
+
+EXPORT FILE *fopen64(const char *path, const char *mode) {
+    return made_stream(REAL(fopen64)(path, mode), CALL_SITE);
+}
+
+EXPORT FILE *tmpfile(void) { return made_stream(REAL(tmpfile)(), CALL_SITE); }
+
+EXPORT DIR *opendir(const char *path) {
+    DIR *folder = REAL(opendir)(path);
+    if (folder && process.flags & SESSION_MEASURE_LEAKS) made(LIBC(dirfd)(folder), CALL_SITE);
+    return folder;
+}

@@ -1,0 +1,107 @@
+#include "shims/hooks/fatal_signals.h"
+
+#include "shims/core/log.h"
+#include "shims/core/quarantine.h"
+#include "shims/core/threads.h"
+
+#include <sys/single_threaded.h>
+
+/* Runtimes such as Java's handle faults all the time. */
+enum { HANDLED_FAULTS_LOGGED = 64 };
+
+static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+static struct sigaction target_actions[NSIG];
+
+static bool is_watched(int number) {
+    /* A sanitizer reports these faults itself. */
+    if (!process.session ||
+        (process.sanitized && (number == SIGSEGV || number == SIGBUS || number == SIGFPE)))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        if (fatal_signals[i] == number) return true;
+    return false;
+}
+
+static void log_fault(const siginfo_t *info, const ucontext_t *context, unsigned flags) {
+    struct registers registers;
+    arch_from_context(&registers, context);
+    LOG(.type = EVENT_FAULT, .detail = info->si_signo, .flags = flags,
+        .a = info->si_code > 0 ? (uintptr_t)info->si_addr : 0, .b = info->si_code,
+        .registers = &registers, .stack = flags ? STACK_USUAL : STACK_DEEP);
+}
+
+static void die(int number, const siginfo_t *info, const ucontext_t *context) {
+    if (!process_is_borrowed()) {
+        log_fault(info, context, 0);
+        if (!__libc_single_threaded) supervisor_ask(REQUEST_SNAPSHOT, 0);
+    }
+    LIBC(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    /* It is blocked until this handler returns, and then ends the process as it would have. */
+    SYSCALL(tgkill, SYSCALL(getpid), SYSCALL(gettid), number);
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context);
+
+static void stand_in_front(int number) {
+    struct sigaction front = target_actions[number];
+    if (front.sa_handler == SIG_DFL) front = (struct sigaction){.sa_flags = SA_ONSTACK};
+    front.sa_sigaction = on_fatal_signal;
+    front.sa_flags = (front.sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
+    LIBC(sigaction)(number, &front, NULL);
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context) {
+    static _Atomic unsigned handled;
+    struct sigaction action = target_actions[number];
+    if (action.sa_handler == SIG_DFL) {
+        die(number, info, context);
+        return;
+    }
+    if (action.sa_handler == SIG_IGN) return;
+    if (++handled <= HANDLED_FAULTS_LOGGED ||
+        (info->si_code > 0 && quarantine_contains((uintptr_t)info->si_addr) &&
+         log_count((uintptr_t)info->si_addr) == 1))
+        log_fault(info, context, FLAG_HANDLED);
+    if (action.sa_flags & SA_RESETHAND) {
+        target_actions[number].sa_handler = SIG_DFL;
+        stand_in_front(number);
+    }
+    /* Handlers without SA_SIGINFO get the other arguments from the kernel too. */
+    action.sa_sigaction(number, info, context);
+}
+
+/* The kernel's struct sigaction starts with the handler. */
+static uintptr_t installed_handler(int number) {
+    uintptr_t action[4] = {0};
+    SYSCALL(rt_sigaction, number, NULL, action, NSIG / 8);
+    return action[0];
+}
+
+uintptr_t fatal_signals_true_handler(int number) {
+    uintptr_t handler = installed_handler(number);
+    return handler == (uintptr_t)on_fatal_signal ? (uintptr_t)target_actions[number].sa_handler
+                                                 : handler;
+}
+
+void fatal_signals_step_aside(int number) {
+    if (is_watched(number) && installed_handler(number) == (uintptr_t)on_fatal_signal)
+        LIBC(sigaction)(number, &target_actions[number], NULL);
+}
+
+static void take_over(int number) {
+    struct sigaction present;
+    if (LIBC(sigaction)(number, NULL, &present) != 0 || present.sa_sigaction == on_fatal_signal)
+        return;
+    target_actions[number] = present;
+    /* An ignored signal stays ignored across exec, and a handler would not. */
+    if (present.sa_handler != SIG_IGN) stand_in_front(number);
+}
+
+void fatal_signals_step_in(int number) {
+    if (is_watched(number) && !process_is_borrowed()) take_over(number);
+}
+
+void fatal_signals_start(void) {
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        if (is_watched(fatal_signals[i])) take_over(fatal_signals[i]);
+}

@@ -1,0 +1,14 @@
+/* The shim's handler for fatal signals. It stands in front of the target's own, which still run,
+ * and the target cannot see it through libc. */
+#pragma once
+
+#include <stdint.h>
+
+void fatal_signals_start(void);
+
+/* The handler that the target has set for any signal. */
+uintptr_t fatal_signals_true_handler(int number);
+
+/* Brackets a libc call that reads or sets the action for a signal. */
+void fatal_signals_step_aside(int number);
+void fatal_signals_step_in(int number);

@@ -1,0 +1,64 @@
+#include "shims/hooks/gil.h"
+
+#include "shims/core/locks.h"
+#include "shims/core/log.h"
+#include "shims/core/points.h"
+
+struct python_view python_view;
+
+struct cpython_gil *gil_around(const void *object) {
+    for (size_t i = 0; i < GILS_MAX && python_view.gils[i]; i++)
+        if ((uintptr_t)object - (uintptr_t)python_view.gils[i] < sizeof(struct cpython_gil))
+            return python_view.gils[i];
+    return NULL;
+}
+
+struct held_lock *gil_held_by(const struct thread *self) {
+    for (uint32_t i = 0; i < locks_held(self->slot); i++)
+        if (self->slot->held[i].kind == LOCK_GIL) return &self->slot->held[i];
+    return NULL;
+}
+
+void gil_disown(struct thread *self) {
+    for (const struct held_lock *held; (held = gil_held_by(self));)
+        lock_dropped(self, held->address);
+}
+
+/* The first thread to take a GIL gives it away, by locking its two mutexes one inside the other. */
+static bool discover(struct thread *self, pthread_mutex_t *mutex) {
+    static _Atomic uint32_t discovered;
+    struct cpython_gil *gil = (void *)((char *)mutex - offsetof(struct cpython_gil, switch_mutex));
+    if (!lock_find(self->slot, (uintptr_t)&gil->mutex) || !gil_is_plausible(gil)) return false;
+    lock_dropped(self, (uintptr_t)&gil->mutex);
+    python_view.gils[python_view.gils[0] ? 1 + discovered++ % (GILS_MAX - 1) : 0] = gil;
+    return true;
+}
+
+bool gil_locks_mutex(struct thread *self, pthread_mutex_t *mutex, uintptr_t site) {
+    struct cpython_gil *gil = gil_around(mutex);
+    if (!gil) return discover(self, mutex);
+    /* A hook of the Python API has had its point already. */
+    if (mutex == &gil->mutex && !self->gil_site && !lock_find(self->slot, (uintptr_t)gil))
+        point_reach(self, CALL_GIL_TAKE, PHASE_BEFORE, site, NULL);
+    return true;
+}
+
+bool gil_waits(struct thread *self, const pthread_cond_t *cond) {
+    const struct cpython_gil *gil = gil_around(cond);
+    if (gil && cond == &gil->released) wait_begin(self, (uintptr_t)gil, LOCK_GIL);
+    return gil;
+}
+
+bool gil_signals(struct thread *self, const pthread_cond_t *cond, uintptr_t site) {
+    const struct cpython_gil *gil = gil_around(cond);
+    if (!gil) return false;
+    if (cond == &gil->released) {
+        lock_dropped(self, (uintptr_t)gil);
+        if (UNLIKELY(self->slot->state == SLOT_ENDED)) LOG(.type = EVENT_GIL_DROP);
+    } else if (!lock_find(self->slot, (uintptr_t)gil)) {
+        if (self->gil_site) site = self->gil_site;
+        lock_order(self, (uintptr_t)gil, LOCK_GIL, site);
+        lock_taken(self, (uintptr_t)gil, LOCK_GIL, site);
+    }
+    return true;
+}

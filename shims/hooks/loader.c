@@ -1,0 +1,222 @@
+/* dlopen, dlsym and dlclose. The exported dlopen, dlmopen, dlsym and dlvsym are in arch.S, and jump
+ * to the function that their route_ function picks: a hook here, or the real one. */
+#include "shims/core/failures.h"
+#include "shims/core/holds.h"
+#include "shims/core/leak_sample.h"
+#include "shims/core/locks.h"
+#include "shims/core/log.h"
+#include "shims/core/patch.h"
+#include "shims/core/points.h"
+#include "shims/hooks/python_api.h"
+#include "shims/protocol/names.h"
+
+#include <dlfcn.h>
+
+enum { INIT_SIZE_MAX = 48, LOOKUPS_LOGGED = 3 };
+
+/* Counts the starts and the ends of outermost dlopen and dlclose calls. */
+static _Atomic uint64_t calls_begun, calls_ended;
+
+/* The loader takes RUNPATH, $ORIGIN and the lookup scope from its caller. A call that returns
+ * through these few instructions of the caller's own _init counts as the caller's. */
+static uintptr_t detour_for(uintptr_t site) {
+    static const unsigned char code[] = {DETOUR_CODE};
+    const struct module *module = module_at(site);
+    if (!module) module = module_of_program();
+    const unsigned char *init = elf_pointer(module->map, DT_INIT);
+    for (size_t at = 0; init && at < INIT_SIZE_MAX; at++)
+        if (bytes_equal(init + at, code, sizeof code)) return (uintptr_t)(init + at);
+    return 0;
+}
+
+static bool depends_on_caller(const char *name) {
+    return name && (!text_has(name, '/') || text_has(name, '$'));
+}
+
+static void loader_enter(struct thread *self, uintptr_t site) {
+    lock_order(self, LOADER_LOCK_ADDRESS, LOCK_LOADER, site);
+    lock_taken(self, LOADER_LOCK_ADDRESS, LOCK_LOADER, site);
+    if (!self->loader_depth++) calls_begun++;
+}
+
+static void loader_leave(struct thread *self) {
+    if (!--self->loader_depth) {
+        modules_settle();
+        calls_ended++;
+    }
+    lock_dropped(self, LOADER_LOCK_ADDRESS);
+}
+
+static void *call_open(const Lmid_t *namespace_id, const char *name, int flags, uintptr_t site) {
+    if (!depends_on_caller(name))
+        return namespace_id ? REAL(dlmopen)(*namespace_id, name, flags) : REAL(dlopen)(name, flags);
+    if (namespace_id)
+        return arch_call_through(detour_for(site), REAL(dlmopen), *namespace_id, (uintptr_t)name,
+                                 flags);
+    return arch_call_through(detour_for(site), REAL(dlopen), (uintptr_t)name, flags, 0);
+}
+
+static void *open_library(const Lmid_t *namespace_id, const char *name, int flags, uintptr_t site) {
+    struct thread *self = thread_self;
+    const char *subject = name ? file_name_of(name) : NULL;
+    point_reach(self, CALL_DLOPEN, PHASE_BEFORE, site, subject);
+    event_ref begun = LOG(.type = EVENT_OPEN, .flags = is_scaffold(site) ? FLAG_SCAFFOLD : 0,
+                          .site = site, .a = flags, .text = name, .stack = STACK_USUAL);
+    uintptr_t outer_site = self->open_site;
+    int outer_flags = self->open_flags;
+    self->open_site = site;
+    self->open_flags = flags;
+    loader_enter(self, site);
+
+    bool injected = failure_inject_open(self, name, flags, site);
+    void *handle = injected ? NULL : call_open(namespace_id, name, flags, site);
+
+    int saved_errno = errno;
+    struct module *module = handle ? module_of_handle(handle) : NULL;
+    int count = module ? ++module->open_count : 0;
+    if (module) {
+        patch_module(module); /* One without start files has had no chance. */
+        holds_pin_new_modules();
+    }
+    loader_leave(self);
+    self->open_site = outer_site;
+    self->open_flags = outer_flags;
+    LOG(.type = EVENT_OPENED, .flags = injected ? FLAG_INJECTED : 0, .site = site,
+        .a = module ? module->id : 0, .b = count, .c = begun);
+    point_reach(self, CALL_DLOPEN, PHASE_AFTER, site, subject);
+    errno = saved_errno;
+    return handle;
+}
+
+static void *hooked_dlopen(const char *name, int flags) {
+    return open_library(NULL, name, flags, CALL_SITE);
+}
+
+static void *hooked_dlmopen(Lmid_t namespace_id, const char *name, int flags) {
+    return open_library(&namespace_id, name, flags, CALL_SITE);
+}
+
+static bool can_hook_open(const char *name, uintptr_t site) {
+    if (!thread_current()) return false;
+    if (!depends_on_caller(name) || detour_for(site)) return true;
+    LOG_BLIND("a module without the usual _init calls dlopen, so that call was not perturbed and "
+              "its handle was not counted");
+    return false;
+}
+
+void *route_dlopen(const char *name, int flags, uintptr_t unused, uintptr_t site) {
+    (void)flags, (void)unused;
+    return can_hook_open(name, site) ? hooked_dlopen : REAL(dlopen);
+}
+
+void *route_dlmopen(Lmid_t namespace_id, const char *name, int flags, uintptr_t site) {
+    (void)namespace_id, (void)flags;
+    return can_hook_open(name, site) ? hooked_dlmopen : REAL(dlmopen);
+}
+
+static void *look_up(void *handle, const char *symbol, const char *version, uintptr_t site) {
+    struct thread *self = thread_self;
+    const struct module *module = handle == RTLD_DEFAULT ? NULL : module_of_handle(handle);
+    uint32_t id = module ? module->id : 0;
+    point_reach(self, CALL_DLSYM, PHASE_BEFORE, site, NULL);
+    lock_order(self, LOADER_LOCK_ADDRESS, LOCK_LOADER, site);
+
+    void *found = NULL;
+    bool injected = failure_inject_lookup(self, module, symbol, site);
+    if (handle == RTLD_DEFAULT)
+        found = arch_call_through(detour_for(site), version ? (void *)REAL(dlvsym) : REAL(dlsym),
+                                  (uintptr_t)handle, (uintptr_t)symbol, (uintptr_t)version);
+    else if (!injected)
+        found = version ? REAL(dlvsym)(handle, symbol, version) : REAL(dlsym)(handle, symbol);
+
+    if (injected || log_count(hash_mix(text_hash(symbol), id)) <= LOOKUPS_LOGGED)
+        LOG(.type = EVENT_LOOKUP, .site = site, .a = id, .b = (uintptr_t)found, .text = symbol,
+            .flags = (injected ? FLAG_INJECTED : 0) | (is_scaffold(site) ? FLAG_SCAFFOLD : 0),
+            .stack = injected ? STACK_USUAL : 0);
+    return python_api_hook_in_place_of(found);
+}
+
+static void *hooked_dlsym(void *handle, const char *symbol) {
+    return look_up(handle, symbol, NULL, CALL_SITE);
+}
+
+static void *hooked_dlvsym(void *handle, const char *symbol, const char *version) {
+    return look_up(handle, symbol, version, CALL_SITE);
+}
+
+/* Allocators and sanitizers use RTLD_NEXT while they start, so it is left wholly alone. */
+static bool can_hook_lookup(const void *handle, uintptr_t site) {
+    return handle != RTLD_NEXT && thread_current() && (handle != RTLD_DEFAULT || detour_for(site));
+}
+
+void *route_dlsym(void *handle, const char *symbol, uintptr_t unused, uintptr_t site) {
+    (void)symbol, (void)unused;
+    return can_hook_lookup(handle, site) ? hooked_dlsym : REAL(dlsym);
+}
+
+void *route_dlvsym(void *handle, const char *symbol, const char *version, uintptr_t site) {
+    (void)symbol;
+    return version && can_hook_lookup(handle, site) ? hooked_dlvsym : REAL(dlvsym);
+}
+
+EXPORT int dladdr(const void *address, Dl_info *info) {
+    struct thread *self = thread_current();
+    if (self) lock_order(self, LOADER_LOCK_ADDRESS, LOCK_LOADER, CALL_SITE);
+    return REAL(dladdr)(address, info);
+}
+
+/* Returns the count before. */
+static int count_close(struct module *module) {
+    int count = module->open_count;
+    while (count > 0 && !atomic_compare_exchange_weak(&module->open_count, &count, count - 1)) {
+    }
+    return count;
+}
+
+static int close_module(struct thread *self, struct module *module, uintptr_t site) {
+    void *handle = module->map;
+    uint32_t id = module->id;
+    char name[sizeof module->name] = "";
+    text_append(name, sizeof name, module->name);
+
+    point_reach(self, CALL_DLCLOSE, PHASE_BEFORE, site, name);
+    uint64_t ended_before = calls_ended;
+    bool nested = self->loader_depth;
+    loader_enter(self, site);
+    int count = module->id == id ? count_close(module) : 0;
+    event_ref begun = LOG(.type = EVENT_CLOSE, .site = site, .a = id, .b = (uintptr_t)handle,
+                          .c = count, .stack = STACK_USUAL);
+    int saved_errno = errno;
+    bool unloads = count == 1 && !module->startup && !holds_defer(module);
+    if (unloads) holds_release(name, true, site);
+    errno = saved_errno;
+
+    int result = REAL(dlclose)(handle);
+
+    saved_errno = errno;
+    /* glibc postpones a nested close, and another thread's dlopen may have the module again. */
+    bool undisturbed = !nested && !process.finishing && calls_begun == ended_before + 1;
+    bool stayed = unloads && undisturbed && module->map == handle && module->id == id &&
+                  !module->closing_by && !module->open_count;
+    LOG(.type = EVENT_CLOSED, .flags = (result ? FLAG_FAILED : 0) | (stayed ? FLAG_STAYED : 0),
+        .site = site, .a = id, .c = begun);
+    if (result) debugger_break();
+    if (unloads && !result) holds_release(name, false, site);
+    loader_leave(self);
+    if (count == 1 && process.flags & SESSION_MEASURE_LEAKS) leak_sample(id);
+    point_reach(self, CALL_DLCLOSE, PHASE_AFTER, site, name);
+    errno = saved_errno;
+    return result;
+}
+
+EXPORT int dlclose(void *handle) {
+    struct thread *self = thread_current();
+    if (!self) return REAL(dlclose)(handle);
+    struct module *module = module_of_handle(handle);
+    if (module) return close_module(self, module, CALL_SITE);
+    if (modules_are_audited()) {
+        LOG(.type = EVENT_CLOSE, .site = CALL_SITE, .b = (uintptr_t)handle, .stack = STACK_USUAL);
+        debugger_break();
+    }
+    return REAL(dlclose)(handle);
+}

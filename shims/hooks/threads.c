@@ -1,0 +1,136 @@
+/* The life of threads, and what they keep in thread-specific storage. */
+#include "shims/core/locks.h"
+#include "shims/core/log.h"
+#include "shims/core/points.h"
+#include "shims/core/registrations.h"
+#include "shims/hooks/gil.h"
+#include "shims/hooks/python_api.h"
+
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *owner);
+
+/* Static TLS comes out of each thread's stack, and the hooks need a little too. */
+enum { SMALL_STACK = 128 << 10, STACK_ALLOWANCE = 32 << 10 };
+
+static void end_thread(void *record) {
+    struct thread *self = record;
+    point_reach(self, CALL_THREAD_END, PHASE_BEFORE, 0, NULL);
+    uintptr_t gil_site = python_thread_ends(self);
+    LOG(.type = EVENT_THREAD_END, .flags = gil_site ? FLAG_HOLDS_GIL : 0, .site = gil_site);
+    self->slot->state = SLOT_ENDED;
+}
+
+static void *run_thread(void *record) {
+    struct thread *self = record;
+    void *result;
+    thread_enter(self);
+    thread_log_start();
+    /* This way pthread_exit and cancellation are seen without using up a thread key. */
+    pthread_cleanup_push(end_thread, self);
+    point_reach(self, CALL_THREAD_START, PHASE_AFTER, 0, NULL);
+    self->slot->entered = true;
+    result = self->start_routine(self->start_argument);
+    pthread_cleanup_pop(true);
+    return result;
+}
+
+/* The copy shares what the original points to, and is never destroyed. */
+static const pthread_attr_t *with_room(const pthread_attr_t *attributes, pthread_attr_t *copy) {
+    void *own_stack = NULL;
+    size_t size = 0;
+    if (!attributes || LIBC(pthread_attr_getstack)(attributes, &own_stack, &size) != 0 || !size ||
+        size >= SMALL_STACK || (uintptr_t)own_stack + size != 0)
+        return attributes;
+    *copy = *attributes;
+    LIBC(pthread_attr_setstacksize)(copy, size + STACK_ALLOWANCE);
+    return copy;
+}
+
+EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                          void *(*routine)(void *), void *argument) {
+    struct thread *self = thread_current();
+    if (self) point_reach(self, CALL_THREAD_CREATE, PHASE_BEFORE, CALL_SITE, NULL);
+    struct thread *child = self ? thread_prepare(routine, argument) : NULL;
+    if (!child) return REAL(pthread_create)(handle, attributes, routine, argument);
+    child->made_by_python = is_in_python((uintptr_t)routine);
+    LOG(.type = EVENT_THREAD_CREATE, .site = CALL_SITE, .a = child->number, .b = (uintptr_t)routine,
+        .stack = STACK_BRIEF);
+    self->epoch++;
+    pthread_attr_t copy;
+    int result = REAL(pthread_create)(handle, with_room(attributes, &copy), run_thread, child);
+    if (result != 0) thread_abandon(child);
+    point_reach(self, CALL_THREAD_CREATE, PHASE_AFTER, CALL_SITE, NULL);
+    return result;
+}
+
+static int after_join(int result, pthread_t handle, uintptr_t site) {
+    struct thread *self = thread_current();
+    if (!self) return result;
+    wait_end(self);
+    if (result != 0) return result;
+    LOG(.type = EVENT_JOINED, .site = site, .a = handle);
+    self->epoch++;
+    point_reach(self, CALL_JOIN, PHASE_AFTER, site, NULL);
+    return result;
+}
+
+EXPORT int pthread_join(pthread_t handle, void **value) {
+    struct thread *self = thread_current();
+    if (self) {
+        point_reach(self, CALL_JOIN, PHASE_BEFORE, CALL_SITE, NULL);
+        wait_begin(self, handle, LOCK_JOIN);
+    }
+    return after_join(REAL(pthread_join)(handle, value), handle, CALL_SITE);
+}
+
+EXPORT int pthread_tryjoin_np(pthread_t handle, void **value) {
+    return after_join(REAL(pthread_tryjoin_np)(handle, value), handle, CALL_SITE);
+}
+
+EXPORT int pthread_timedjoin_np(pthread_t handle, void **value, const struct timespec *limit) {
+    return after_join(REAL(pthread_timedjoin_np)(handle, value, limit), handle, CALL_SITE);
+}
+
+EXPORT int pthread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
+    int result = REAL(pthread_key_create)(key, destructor);
+    if (result != 0 || !thread_current() || *key >= KEYS_MAX) return result;
+    for (struct thread_slot *slot = NULL; (slot = thread_next_slot(slot));)
+        __atomic_and_fetch(&slot->keys_set[*key / 64], ~(UINT64_C(1) << *key % 64),
+                           __ATOMIC_RELAXED);
+    LOG(.type = EVENT_KEY_CREATE, .site = CALL_SITE, .a = *key, .b = (uintptr_t)destructor,
+        .c = (uintptr_t)key, .stack = STACK_BRIEF);
+    registration_add(REGISTRATION_KEY, *key, (uintptr_t)destructor, CALL_SITE);
+    return result;
+}
+
+EXPORT int pthread_key_delete(pthread_key_t key) {
+    if (!thread_current() || key >= KEYS_MAX) return REAL(pthread_key_delete)(key);
+    /* Before the call, since another thread may get the same number right after it. */
+    registration_drop(REGISTRATION_KEY, key);
+    LOG(.type = EVENT_KEY_DELETE, .site = CALL_SITE, .a = key, .stack = STACK_BRIEF);
+    return REAL(pthread_key_delete)(key);
+}
+
+EXPORT int pthread_setspecific(pthread_key_t key, const void *value) {
+    int result = REAL(pthread_setspecific)(key, value);
+    struct thread *self = thread_current();
+    if (!self || key >= KEYS_MAX) return result;
+    uint64_t *word = &self->slot->keys_set[key / 64], bit = UINT64_C(1) << key % 64;
+    if (result == 0)
+        *word = value ? *word | bit : *word & ~bit;
+    else if (result == EINVAL && log_count(CALL_SITE) == 1)
+        LOG(.type = EVENT_KEY_STALE, .site = CALL_SITE, .a = key);
+    return result;
+}
+
+/* glibc keeps a module loaded until the destructors of its thread_local objects have run. */
+EXPORT int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *owner) {
+    struct thread *self = thread_current();
+    if (self) {
+        lock_order(self, LOADER_LOCK_ADDRESS, LOCK_LOADER, CALL_SITE);
+        const struct module *module = module_at((uintptr_t)owner);
+        if (module && !module->startup && log_count(hash_mix(module->id, self->number)) == 1)
+            LOG(.type = EVENT_THREAD_DESTRUCTOR, .site = CALL_SITE, .a = module->id,
+                .b = (uintptr_t)destructor, .stack = STACK_BRIEF);
+    }
+    return REAL(__cxa_thread_atexit_impl)(destructor, object, owner);
+}

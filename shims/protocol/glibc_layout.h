@@ -1,0 +1,30 @@
+/* All that dlshake assumes about the inside of glibc's locks. `dlshake doctor` checks it. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+static inline int mutex_owner(const pthread_mutex_t *mutex) { return mutex->__data.__owner; }
+
+/* Whether these bytes, found at a futex, can be a mutex that someone holds and another awaits. */
+static inline bool mutex_is_contended(const pthread_mutex_t *mutex) {
+    return mutex->__data.__lock == 2 && mutex->__data.__owner > 0 && mutex->__data.__nusers > 0 &&
+           (unsigned)mutex->__data.__kind < 1024;
+}
+
+/* glibc lets any thread unlock a default mutex, and some programs rely on it. */
+static inline bool mutex_checks_owner(const pthread_mutex_t *mutex) {
+    int type = mutex->__data.__kind & 3;
+    return type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK;
+}
+
+static inline int rwlock_writer(const pthread_rwlock_t *lock) { return lock->__data.__cur_writer; }
+
+static inline bool once_is_running(const pthread_once_t *once) {
+    return __atomic_load_n(once, __ATOMIC_RELAXED) & 1;
+}
+
+static inline bool once_is_done(const pthread_once_t *once) {
+    return __atomic_load_n(once, __ATOMIC_RELAXED) & 2;
+}

@@ -1,0 +1,128 @@
+/* The shared memory of one trial. Every process of the target maps it, and it outlives them all.
+ * The target can overwrite any of it, so the supervisor checks whatever it reads. */
+#pragma once
+
+#include "shims/protocol/events.h"
+#include "shims/protocol/shim_plan.h"
+
+#include <signal.h>
+
+/* Holds a path to the memory. A path survives a target that closes all descriptors. */
+#define SESSION_VARIABLE "DLSHAKE_SESSION"
+#define SESSION_MAGIC UINT64_C(0x31656b6168736c64)
+#define SHIM_FILE "libdlshake-shim.so"
+#define AUDITOR_FILE "libdlshake-audit.so"
+
+/* Tells the supervisor to look. Its default action is to do nothing. */
+#define DOORBELL_SIGNAL SIGURG
+
+enum {
+    SESSION_THREADS = 4096,
+    SESSION_LOG_SIZE = 256 << 20,
+    SESSION_TIMERS = 64,
+    HELD_LOCKS_MAX = 16,
+    KEYS_MAX = 1024,
+};
+
+enum session_flag {
+    SESSION_RECORD_POINTS = 1 << 0, /* log where threads could be paused */
+    SESSION_MEASURE_LEAKS = 1 << 1,
+    SESSION_DEBUGGED = 1 << 2, /* a debugger is attached, and wants to stop at each hazard */
+};
+
+enum lock_kind {
+    LOCK_NONE,
+    LOCK_MUTEX,
+    LOCK_READ,
+    LOCK_WRITE,
+    LOCK_LOADER,
+    LOCK_GIL,
+    LOCK_ONCE,
+    LOCK_STATIC_INIT,
+    /* These are waited for, but have no holder. */
+    LOCK_JOIN,
+    LOCK_CONDVAR,
+    LOCK_SEMAPHORE,
+    LOCK_BARRIER,
+    LOCK_CHILD,
+    LOCK_FUTEX,
+    LOCK_KIND_COUNT,
+};
+
+/* The loader's lock has no public address. */
+enum { LOADER_LOCK_ADDRESS = 1 };
+
+struct held_lock {
+    uint64_t address, site;
+    uint32_t kind;
+    uint32_t lifetime_known; /* set in an EVENT_LOCK_EDGE: its initialization was seen */
+};
+
+enum slot_state { SLOT_FREE, SLOT_CLAIMED, SLOT_STARTING, SLOT_RUNNING, SLOT_ENDED };
+
+/* A thread waits until the supervisor has set its request back to REQUEST_NONE. */
+enum request {
+    REQUEST_NONE,
+    REQUEST_AUDIT,    /* is a thread inside this module, which is about to be unmapped? */
+    REQUEST_SNAPSHOT, /* the process is about to die */
+    REQUEST_RESOLVE,  /* find a pause rule's function: rule << 32 | module */
+};
+
+struct thread_slot {
+    _Atomic uint32_t state;
+    uint32_t number, process;
+    int32_t pid, tid;
+    uint32_t
+        wait_kind; /* stale after a cancellation, so the supervisor checks it with the kernel */
+    uint64_t wait_object;
+    uint64_t handle, start_routine;
+    uint64_t gil_calls; /* of all threads that have had this slot */
+    uint32_t entered;   /* the start routine has been called */
+    uint32_t held_count;
+    struct held_lock held[HELD_LOCKS_MAX];
+
+    _Atomic uint32_t request;
+    uint64_t request_argument;
+    _Atomic uint32_t pause_role;
+    uint32_t pause_partner;
+    _Atomic uint32_t pause_serial;   /* counts this slot's pauses */
+    _Atomic uint32_t pause_released; /* the serial of a pause that the supervisor ends */
+
+    uint64_t python_site; /* of the GIL call that the thread is in, if it is a native thread */
+    uint64_t keys_set[KEYS_MAX / 64];
+} __attribute__((aligned(64)));
+
+/* The kernel does not show from outside whether an alarm or a timer is armed. */
+struct armed_timer {
+    _Atomic uint64_t owner; /* pid << 32 | the timer's id; 0 for a free entry */
+    uint64_t due_ns;        /* UINT64_MAX if it repeats */
+};
+
+struct session {
+    uint64_t magic;
+    int32_t supervisor_pid, supervisor_tid;
+    uint32_t flags;
+    uint32_t loader_rule_count, pause_rule_count;
+
+    _Atomic uint32_t processes, threads, modules; /* the last number given out */
+    _Atomic uint32_t slots_used;
+    _Atomic uint32_t requests;     /* counts them, to spare the supervisor a scan */
+    _Atomic uint32_t pauses;       /* under way */
+    _Atomic uint32_t pause_signal; /* the futex on which all paused threads sleep */
+    _Atomic uint32_t points_left_out;
+    _Atomic uint64_t paused_ns;
+    _Atomic uint64_t log_used;
+    _Atomic uint64_t events_dropped;
+    struct armed_timer timers[SESSION_TIMERS];
+    uint32_t timers_overflowed;
+    uint64_t closing_magic;
+
+    struct thread_slot slots[SESSION_THREADS];
+    struct loader_rule loader_rules[SHIM_LOADER_RULES];
+    struct pause_rule pause_rules[SHIM_PAUSE_RULES];
+    unsigned char log[SESSION_LOG_SIZE] __attribute__((aligned(4096)));
+};
+
+/* An auditor makes the loader size static TLS before it has seen the program's libraries. */
+#define STATIC_TLS_TUNABLE "glibc.rtld.optional_static_tls="
+enum { STATIC_TLS_RESERVE = 4096 };

@@ -1,0 +1,54 @@
+/* A plan in the form that the shim obeys, with the state of its pauses. */
+#pragma once
+
+#include "shims/protocol/calls.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum {
+    SHIM_NAME_SIZE = 256,
+    SHIM_LOADER_RULES = 128,
+    SHIM_PAUSE_RULES = 128,
+    SHIM_RULE_SITES = 32,
+};
+
+enum loader_rule_kind { RULE_DEFER, RULE_PIN, RULE_FAIL_OPEN, RULE_FAIL_LOOKUP, RULE_WATCH };
+
+struct loader_rule {
+    uint32_t kind, action;
+    uint32_t occurrence; /* 0 for all */
+    uint32_t early, onwards;
+    char library[SHIM_NAME_SIZE];
+    char other[SHIM_NAME_SIZE]; /* the library whose close ends a deferral, or the symbol to fail */
+};
+
+/* One pause action becomes a hold, and rules for the other threads that refer to it. */
+enum pause_role {
+    PAUSE_NONE,
+    PAUSE_HOLD,   /* waits for its `until` rule, or for the others to block */
+    PAUSE_SLEEP,  /* a hold that lasts its whole limit */
+    PAUSE_GATE,   /* waits until the hold has a thread */
+    PAUSE_LINGER, /* ends the hold, then lets the held thread run first */
+};
+
+enum function_state { FUNCTION_ANY, FUNCTION_UNRESOLVED, FUNCTION_RESOLVED };
+
+struct pause_rule {
+    uint32_t role, action;
+    uint32_t hold;    /* index of the action's hold */
+    uint32_t partner; /* the thread that this one waits for, or 0 */
+    uint64_t limit_ns;
+
+    uint32_t thread, call, phase, site, occurrence;
+    _Atomic uint32_t function_state;
+    uint64_t function_start, function_end; /* addresses in the library's file */
+    char library[SHIM_NAME_SIZE], subject[SHIM_NAME_SIZE];
+
+    _Atomic uint64_t sites[SHIM_RULE_SITES];
+    _Atomic uint32_t hits;
+    _Atomic uint32_t holder; /* the thread that a hold has now */
+    _Atomic uint32_t over;   /* the hold will take no further thread */
+    uint32_t last_holder, attempts;
+    uint64_t spent_ns;
+};
