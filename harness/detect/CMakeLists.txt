@@ -1,0 +1,1 @@
+dlshake_component(detect dlshake_trace dlshake_tools dlshake_plan)

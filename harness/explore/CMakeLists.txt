@@ -1,0 +1,1 @@
+dlshake_component(explore dlshake_supervise dlshake_detect dlshake_yaml)

@@ -36,5 +36,11 @@ bool campaign_rate(const struct target *target, const struct settings *settings,
 bool campaign_replay(const struct plan *plan, const char *path, const struct settings *settings,
                      struct report *report, GError **error);
 
+/* These run once with dlshake's own input and output, and return the exit status of the target or
+ * of gdb, or -1 after an error. A trace saves plans only if `settings->out` is set. */
+int campaign_trace(const struct target *target, const struct settings *settings,
+                   struct report *report, GError **error);
+int campaign_debug(const struct plan *plan, const struct settings *settings, GError **error);
+
 /* The signal that asked dlshake to stop, or 0. */
 int campaign_stop_signal(void);

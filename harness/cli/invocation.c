@@ -1,0 +1,90 @@
+/* What the commands do with a parsed command line, before and after their own work. */
+#include "harness/cli/options.h"
+#include "harness/scenario/launch.h"
+#include "harness/supervise/paths.h"
+#include "harness/trace/trace.h"
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *invocation_option(const struct invocation *invocation, int key) {
+    const char *value = NULL;
+    FOR_EACH(const struct own_option, option, invocation->own_options)
+        if (option->key == key) value = option->value ? option->value : "";
+    return value;
+}
+
+/* Every trial needs the same input, which only a file can give. */
+static char *repeatable_input(void) {
+    struct stat given, named;
+    g_autofree char *path = g_file_read_link("/proc/self/fd/0", NULL);
+    bool is_file = path && fstat(STDIN_FILENO, &given) == 0 && S_ISREG(given.st_mode) &&
+                   stat(path, &named) == 0 && named.st_ino == given.st_ino;
+    return is_file ? g_steal_pointer(&path) : NULL;
+}
+
+bool invocation_take_command(struct invocation *invocation, const struct command *command,
+                             GError **error) {
+    if (!invocation->arguments[0])
+        return fail_input(error, "no command to run; usage: dlshake %s [OPTION...] %s",
+                          command->name, command->usage);
+    invocation->target->command = g_strdupv(invocation->arguments);
+    invocation->target->input = repeatable_input();
+    return true;
+}
+
+bool invocation_launch_scenario(struct target *target, enum tool tool, GError **error) {
+    if (!target->scenario) return true;
+    const char *scratch = paths_scratch_folder(error);
+    return scratch && scenario_launch(target, tool, paths_private_folder(), scratch, error);
+}
+
+struct report *invocation_new_report(const struct invocation *invocation, const char *mode) {
+    struct report *report = report_new(mode);
+    report->label = g_strdup(invocation->label);
+    report->seed = invocation->settings.seed;
+    report->shard_index = invocation->settings.shard_index;
+    report->shard_count = invocation->settings.shard_count;
+    report->warnings_fail = invocation->fail_on == SEVERITY_WARNING;
+    if (invocation->target->command)
+        report->target = text_command_line(invocation->target->command);
+    return report;
+}
+
+static void remark_on_input(const struct invocation *invocation, struct report *report) {
+    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+    struct stat status;
+    if (invocation->target->command && !invocation->target->input &&
+        !g_str_equal(report->mode, "trace") && fstat(STDIN_FILENO, &status) == 0 &&
+        !S_ISCHR(status.st_mode) && poll(&input, 1, 0) == 1 && input.revents & POLLIN)
+        report_remark(report, "the trials got no standard input, because a pipe can be read only "
+                              "once; redirect it from a file");
+}
+
+bool invocation_write_files(const struct invocation *invocation, struct report *report,
+                            GError **error) {
+    if (!report->interrupted) report->interrupted = campaign_stop_signal();
+    remark_on_input(invocation, report);
+    suppressions_apply(invocation->suppressions, report);
+    suppressions_remark_unused(invocation->suppressions, report);
+    /* One file that cannot be written does not cost the others. */
+    GError *first = NULL;
+    for (int format = 0; format < FORMAT_COUNT; format++)
+        if (invocation->report_paths[format])
+            report_write(report, format, invocation->report_paths[format], first ? NULL : &first);
+    if (invocation->write_suppressions)
+        suppressions_write(report, invocation->write_suppressions, first ? NULL : &first);
+    if (first) g_propagate_error(error, first);
+    return !first;
+}
+
+int invocation_finish(const struct invocation *invocation, struct report *report, GError **error) {
+    invocation_write_files(invocation, report, error);
+    report_print(report, stdout, invocation->verbose);
+    if (campaign_stop_signal()) return 128 + campaign_stop_signal();
+    FOR_EACH(const struct finding, finding, report->findings)
+        if (!finding->suppressed && finding->severity >= invocation->fail_on)
+            return STATUS_FINDINGS;
+    return report_verdict(report) == VERDICT_INCONCLUSIVE ? STATUS_INCONCLUSIVE : STATUS_CLEAN;
+}

@@ -1,0 +1,110 @@
+#include "harness/cli/options.h"
+#include "harness/scenario/launch.h"
+#include "harness/trace/trace.h"
+#include "reports/statistics.h"
+
+enum { OPTION_MAX_RATE = OWN_OPTION_FIRST, OPTION_VARIANT, OPTION_NAME };
+
+/* Takes 0.001, 0.1% and 1/1000. */
+static bool parse_rate(const char *text, double *rate, GError **error) {
+    char *rest;
+    *rate = g_ascii_strtod(text, &rest);
+    if (*rest == '/')
+        *rate /= g_ascii_strtod(rest + 1, &rest);
+    else if (*rest == '%' && rest++)
+        *rate /= 100;
+    return (!*rest && *rate > 0 && *rate < 1) ||
+           fail_input(
+               error,
+               "--max-rate: \"%s\" is not a rate between 0 and 1, such as 0.001, 0.1%% or 1/1000",
+               text);
+}
+
+/* Returns the name that the rate goes by, or NULL. */
+static char *choose_target(struct invocation *invocation, GError **error) {
+    const char *first = invocation->arguments[0],
+               *variant = invocation_option(invocation, OPTION_VARIANT);
+    if (!first || invocation->saw_dashes ||
+        !(g_str_has_suffix(first, ".yaml") || g_str_has_suffix(first, ".yml")))
+        return invocation_take_command(invocation, &command_rate, error)
+                   ? text_command_line(invocation->arguments)
+                   : NULL;
+    if (invocation->arguments[1]) {
+        fail_input(error, "rate takes one scenario file, or a command after --");
+        return NULL;
+    }
+    struct target *target = scenario_target(first, variant, invocation->target, error);
+    if (!target) return NULL;
+    target_free(invocation->target);
+    invocation->target = target;
+    if (!invocation->jobs_given) invocation->settings.jobs = (int)g_get_num_processors();
+    if (!invocation_launch_scenario(target, invocation->settings.tool, error)) return NULL;
+    return variant ? g_strdup_printf("%s [%s]", first, variant) : g_strdup(first);
+}
+
+static void add_sample(const struct invocation *invocation, struct report *report) {
+    g_autofree char *shake = shake_name(invocation->settings.shake);
+    const char *name = invocation_option(invocation, OPTION_NAME);
+    struct rate_sample *sample = report_add_sample(report, name ? name : report->target, shake);
+    sample->planned = invocation->settings.trials;
+    sample->trials = report->trials;
+    sample->failures = report->failures;
+    FOR_EACH(const struct finding, finding, report->findings)
+        if (finding->failures && finding->severity == SEVERITY_ERROR)
+            sample_count_finding(sample, finding->id, finding->failures);
+}
+
+static int gate(const struct report *report, double limit) {
+    long needed = 0;
+    enum gate_answer answer = rate_gate(report->failures, report->trials, limit, &needed);
+    if (answer == GATE_ABOVE) {
+        printf("gate: the rate is above %g\n", limit);
+        return STATUS_FINDINGS;
+    }
+    if (answer == GATE_BELOW && !report->inconclusive) {
+        printf("gate: the rate is below %g\n", limit);
+        return STATUS_CLEAN;
+    }
+    if (answer == GATE_TOO_FEW)
+        printf("gate: %ld trials are too few to tell the rate from %g", report->trials, limit);
+    if (answer == GATE_TOO_FEW) printf(needed ? "; at this rate it takes %ld\n" : "\n", needed);
+    return STATUS_INCONCLUSIVE;
+}
+
+static int rate(struct invocation *invocation, GError **error) {
+    struct settings *settings = &invocation->settings;
+    const char *limit_text = invocation_option(invocation, OPTION_MAX_RATE);
+    double limit = 0;
+    if (limit_text && !parse_rate(limit_text, &limit, error)) return STATUS_BAD_INPUT;
+    if (!settings->trials)
+        return fail_input(error, "rate needs -n N: the number of trials must be fixed beforehand");
+    if (!invocation->shake_given) settings->shake = 0;
+    g_autofree char *name = choose_target(invocation, error);
+    if (!name) return STATUS_BAD_INPUT;
+
+    g_autoptr(Report) report = invocation_new_report(invocation, "rate");
+    g_free(report->target);
+    report->target = g_steal_pointer(&name);
+    if (!campaign_rate(invocation->target, settings, report, error)) return STATUS_INCONCLUSIVE;
+    /* A count made without seeing is no rate to harvest. */
+    if (!report->inconclusive) add_sample(invocation, report);
+    int status = invocation_finish(invocation, report, error);
+    rate_lines_print(report, stdout);
+    return limit_text && !campaign_stop_signal() ? gate(report, limit) : status;
+}
+
+const struct command command_rate = {
+    .name = "rate",
+    .usage = "-n N -- COMMAND...\n-n N SCENARIO.yaml",
+    .summary = "Measure how often a command or a scenario fails by itself",
+    .groups = OPTIONS_TARGET | OPTIONS_TRIALS | OPTIONS_EXPLORE | OPTIONS_REPORT,
+    .options =
+        (const struct argp_option[]){
+            {"max-rate", OPTION_MAX_RATE, "RATE", 0,
+             "exit with 0 below it, 1 above it, 3 if the trials are too few", 0},
+            {"variant", OPTION_VARIANT, "NAME", 0, "which variant of the scenario", 0},
+            {"name", OPTION_NAME, "TEXT", 0, "what the rate line calls it (default: the command)",
+             0},
+            {0}},
+    .run = rate,
+};

@@ -1,0 +1,47 @@
+#include "harness/cli/options.h"
+
+enum { OPTION_LOG = OWN_OPTION_FIRST, OPTION_OUT };
+
+static bool tell(const struct invocation *invocation, const struct report *report, const char *log,
+                 GError **error) {
+    /* A timeline that goes to a file is not wanted on the terminal too. */
+    if (!log && !invocation->report_paths[FORMAT_PERFETTO])
+        timeline_print(report->timeline, stderr);
+    if (report->findings->len || report->inconclusive || !log)
+        report_print(report, stderr, invocation->verbose);
+    if (!log) return true;
+    FILE *file = fopen(log, "we");
+    if (file) timeline_print(report->timeline, file);
+    bool written = file && !ferror(file);
+    return (file && fclose(file) == 0 && written) ||
+           fail_internal(error, "cannot write %s: %s", log, g_strerror(errno));
+}
+
+static int trace(struct invocation *invocation, GError **error) {
+    const char *log = invocation_option(invocation, OPTION_LOG);
+    if (!invocation_take_command(invocation, &command_trace, error) ||
+        (log && !report_path_check(log, error)))
+        return STATUS_BAD_INPUT;
+    invocation->settings.out = invocation_option(invocation, OPTION_OUT);
+    if (!invocation->settings.out) invocation->settings.out = "dlshake-out";
+    g_autoptr(Report) report = invocation_new_report(invocation, "trace");
+    int status = campaign_trace(invocation->target, &invocation->settings, report, error);
+    if (status < 0 || !invocation_write_files(invocation, report, error) ||
+        !tell(invocation, report, log, error))
+        return STATUS_INCONCLUSIVE;
+    return status;
+}
+
+const struct command command_trace = {
+    .name = "trace",
+    .usage = "-- COMMAND...",
+    .summary =
+        "Show the lifecycle of one unperturbed run, passing its input, output and status through",
+    .groups = OPTIONS_TARGET | OPTIONS_REPORT,
+    .options =
+        (const struct argp_option[]){
+            {"log", OPTION_LOG, "FILE", 0, "write the timeline there, not to standard error", 0},
+            {"out", OPTION_OUT, "DIR", 0, "for the plans of findings (default dlshake-out)", 0},
+            {0}},
+    .run = trace,
+};

@@ -1,0 +1,84 @@
+/* What a trial could not see. Some of it only needs saying; some of it rules out "clean". */
+#include "harness/detect/detector.h"
+#include "harness/symbols/linkage.h"
+
+enum { UNSEEN_PROGRAMS_TOLD = 3 };
+
+/* posix_spawn is logged when it returns, by which time the new program may have started. */
+static bool was_followed(const struct trace *trace, const struct event *exec) {
+    FOR_EACH(const struct process, process, trace->process_list)
+        if (process->pid == (int)exec->a && !process->forked_from &&
+            (exec->detail || process->started->index > exec->index))
+            return true;
+    for (guint i = exec->index + 1; i < trace->events->len; i++) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->type == EVENT_EXEC_FAILED && event->a == exec->a) return true;
+    }
+    return false;
+}
+
+static void check_programs(struct detection *detection) {
+    static const char cause[] = "it is static or setuid, or was started with a cleared environment";
+    const struct trace *trace = detection->trace;
+    int told = 0;
+    FOR_EACH_EVENT(event, trace) {
+        if (event->type != EVENT_EXEC || told == UNSEEN_PROGRAMS_TOLD || was_followed(trace, event))
+            continue;
+        told++;
+        /* A helper that goes unseen, such as ldconfig, does not make the rest worthless. */
+        if ((int)event->a == trace->root_pid || !detection->diagnosis->loads)
+            detection_doubt(detection, "the shim could not follow into %s: %s", event->text, cause);
+        else
+            detection_remark(detection, "the child process %s was not seen: %s", event->text,
+                             cause);
+    }
+}
+
+static const struct module *runpath_holder(const struct trace *trace, const struct event *open) {
+    const struct process *process = trace_process(trace, open->process);
+    FOR_EACH(const struct module, module, process->modules) {
+        const struct linkage *linkage = linkage_of(&module->image);
+        if (!linkage || !linkage->has_runpath) continue;
+        g_autofree char *folder = g_path_get_dirname(module->image.path);
+        g_autofree char *beside = g_build_filename(folder, open->text, NULL);
+        if (g_file_test(beside, G_FILE_TEST_EXISTS)) return module;
+    }
+    return NULL;
+}
+
+/* A sanitizer calls dlopen on its caller's behalf, and the loader then ignores that one's RUNPATH.
+ */
+static void check_runpath(struct detection *detection, const struct event *opened) {
+    static const char remedy[] = "a sanitizer makes dlopen ignore RUNPATH, with or without dlshake";
+    const struct event *open = trace_event(detection->trace, opened->c);
+    if (opened->a || opened->flags & FLAG_INJECTED || !open || !open->text[0] ||
+        strchr(open->text, '/') || !trace_process(detection->trace, open->process))
+        return;
+    const struct module *holder = runpath_holder(detection->trace, open);
+    g_autofree char *folder = holder ? g_path_get_dirname(holder->image.path) : NULL;
+    if (holder)
+        detection_doubt(detection, "%s did not load: %s; add --env LD_LIBRARY_PATH=%s", open->text,
+                        remedy, folder);
+    else
+        detection_remark(detection, "%s did not load; note that %s", open->text, remedy);
+}
+
+void detect_blind_spots(struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    if (trace->damaged)
+        detection_doubt(detection,
+                        "the target overwrote dlshake's shared memory, so events were lost");
+    if (trace->events_lost)
+        detection_doubt(detection, "the event log overflowed, so the end of the run was not seen");
+    if (!trace->damaged) check_programs(detection);
+    FOR_EACH(const char, sentence, trace->unseen) detection_remark(detection, "%s", sentence);
+    FOR_EACH_EVENT(event, trace) {
+        if (event->type == EVENT_BLIND) detection_remark(detection, "%s", event->text);
+        if (event->type == EVENT_PROCESS_START && event->flags & FLAG_UNAUDITED)
+            detection_doubt(detection,
+                            "%s ran without LD_AUDIT, so its loads and unloads were not seen",
+                            event->text);
+        if (event->type == EVENT_OPENED && detection->circumstances->sanitizer)
+            check_runpath(detection, event);
+    }
+}

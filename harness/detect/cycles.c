@@ -1,0 +1,61 @@
+#include "harness/detect/cycles.h"
+
+static void cycles_free(void *cycles) {
+    g_ptr_array_unref(((struct cycles *)cycles)->ends);
+    g_free(cycles);
+}
+
+static const struct module *module_ending(const struct trace *trace, const struct event *event) {
+    if (event->type != EVENT_CLOSED && event->type != EVENT_UNMAP) return NULL;
+    const struct module *module = trace_subject(trace, event);
+    if (!module || module->startup) return NULL;
+    if (event->type == EVENT_UNMAP) return module->last_close ? NULL : module;
+    const struct event *close = trace_event(trace, event->c);
+    return close && close->c == 1 ? module : NULL;
+}
+
+GPtrArray *cycles_of(const struct trace *trace) {
+    GPtrArray *all = g_ptr_array_new_with_free_func(cycles_free);
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_EACH_EVENT(event, trace) {
+        const struct module *module = module_ending(trace, event);
+        if (!module) continue;
+        g_autofree char *key = g_strdup_printf("%u %s", event->process, module->name);
+        struct cycles *cycles = g_hash_table_lookup(by_name, key);
+        if (!cycles) {
+            cycles = g_new(struct cycles, 1);
+            *cycles = (struct cycles){event->process, module->name, g_ptr_array_new()};
+            g_ptr_array_add(all, cycles);
+            g_hash_table_insert(by_name, g_steal_pointer(&key), cycles);
+        }
+        g_ptr_array_add(cycles->ends, (void *)event);
+    }
+    for (guint i = all->len; i-- > 0;)
+        if (((struct cycles *)all->pdata[i])->ends->len < 2) g_ptr_array_remove_index(all, i);
+    return all;
+}
+
+guint cycle_at(const struct cycles *cycles, guint when) {
+    guint low = 0;
+    for (guint high = cycles->ends->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (((const struct event *)cycles->ends->pdata[middle])->index < when)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct cycles *cycles_on_stack(const GPtrArray *all, struct scene scene,
+                                     const GArray *addresses, uint64_t *address) {
+    for (guint i = 0; i < addresses->len; i++) {
+        *address = g_array_index(addresses, uint64_t, i);
+        const struct module *module = scene_module(scene, *address);
+        if (!module || module->startup) continue;
+        FOR_EACH(const struct cycles, cycles, all)
+            if (cycles->process == scene.process && g_str_equal(cycles->library, module->name))
+                return cycles;
+    }
+    return NULL;
+}

@@ -1,0 +1,24 @@
+/* The load cycles of each library. A cycle ends at the last dlclose, or for a library that came as
+ * a dependency, at its unmap. */
+#pragma once
+
+#include "harness/trace/stacks.h"
+
+/* Fewer cycles than these cannot tell growth from warm-up. */
+enum { LEAK_CYCLES_MIN = 3, HEAP_CYCLES_MIN = 5 };
+
+struct cycles {
+    uint32_t process;
+    const char *library;
+    GPtrArray *ends; /* struct event */
+};
+
+/* An array that owns its struct cycles: those of the libraries that went round at least twice. */
+GPtrArray *cycles_of(const struct trace *trace);
+
+/* The cycle, from 0, that an event falls in; the number of cycles if it comes after the last. */
+guint cycle_at(const struct cycles *cycles, guint when);
+
+/* The innermost cycling library on a stack, or NULL. `address` gets that frame's. */
+const struct cycles *cycles_on_stack(const GPtrArray *all, struct scene scene,
+                                     const GArray *addresses, uint64_t *address);

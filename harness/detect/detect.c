@@ -1,0 +1,41 @@
+#include "harness/detect/detector.h"
+
+static void (*const detectors[])(struct detection *) = {
+    detect_dangling_callbacks, detect_threads_inside, detect_double_closes,
+    detect_key_misuse,         detect_not_unloaded,   detect_gil_misuse,
+    detect_tool_reports,       detect_faults,         detect_stuck,
+    detect_lock_order,         detect_handle_leaks,   detect_resource_leaks,
+    detect_heap_leaks,         detect_outcome,        detect_blind_spots,
+};
+
+static void survey(struct detection *detection) {
+    struct diagnosis *diagnosis = detection->diagnosis;
+    FOR_EACH_EVENT(event, detection->trace) {
+        diagnosis->loads += event->type == EVENT_MAP && !(event->flags & FLAG_STARTUP);
+        diagnosis->unloads += event->type == EVENT_UNMAP;
+        detection->held |= event->type == EVENT_HELD;
+        if (event->flags & FLAG_INJECTED && !detection->injected) detection->injected = event;
+    }
+}
+
+struct diagnosis *diagnose(const struct trace *trace, const struct circumstances *circumstances) {
+    struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
+    diagnosis->sightings = g_ptr_array_new_with_free_func(sighting_free);
+    diagnosis->remarks = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    struct detection detection = {trace, circumstances, diagnosis, by_id, NULL, false};
+    survey(&detection);
+    for (size_t i = 0; i < G_N_ELEMENTS(detectors); i++) detectors[i](&detection);
+    merge_symptoms(&detection);
+    FOR_EACH(const struct sighting, sighting, diagnosis->sightings)
+        diagnosis->failed |= sighting->is_failure && sighting->finding->severity == SEVERITY_ERROR;
+    return diagnosis;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis) {
+    g_ptr_array_unref(diagnosis->sightings);
+    g_ptr_array_unref(diagnosis->remarks);
+    g_free(diagnosis->inconclusive);
+    g_free(diagnosis->bad_input);
+    g_free(diagnosis);
+}

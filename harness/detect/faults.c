@@ -1,0 +1,281 @@
+/* Fatal signals: use-after-unload where one touched an unloaded library, and otherwise a crash. */
+#include "harness/detect/detector.h"
+#include "harness/trace/timeline.h"
+
+enum { NULL_PAGE = 4096, STACK_GUARD_REACH = 64 << 10 };
+
+static uint64_t fault_pc(const struct fault *fault) {
+    if (fault->event && fault->event->stack)
+        return fault->event->stack->registers.value[REGISTER_PC];
+    return fault->addresses->len ? g_array_index(fault->addresses, uint64_t, 0) : 0;
+}
+
+/* The unmap is logged after it happens, and a running thread can fault in between. */
+static bool is_gone(struct scene scene, const struct module *module) {
+    if (module_is_gone(module, scene.when)) return true;
+    FOR_EACH(const struct thread, thread, scene.trace->thread_list)
+        if (thread->process == scene.process && thread->number != scene.thread && thread->inside &&
+            thread->inside == module->last_close && !module->open_count)
+            return true;
+    return module->unmapped && module->unmapped->thread != scene.thread &&
+           module->unmapped->inside && module->unmapped->inside->index < scene.when;
+}
+
+static const struct module *dead_module_hit(const struct fault *fault) {
+    if (fault->signal != SIGSEGV && fault->signal != SIGBUS) return NULL;
+    const struct module *module = scene_module(fault->scene, fault->address);
+    return module && is_gone(fault->scene, module) ? module : NULL;
+}
+
+static char *circumstance(const struct fault *fault) {
+    const struct event *inside = fault->event ? fault->event->inside : NULL;
+    const struct process *process = trace_process(fault->scene.trace, fault->scene.process);
+    const struct thread *thread = trace_thread(fault->scene.trace, fault->scene.thread);
+    if (inside) return g_strdup(inside->type == EVENT_OPEN ? "constructor" : "destructor");
+    if (thread && thread->ended && thread->ended->index < fault->scene.when)
+        return g_strdup("at thread exit");
+    if (process && process->exit && process->exit->index < fault->scene.when)
+        return g_strdup("during exit");
+    return NULL;
+}
+
+/* Failures that a held library's late destructor causes are one bug, whatever they run into. */
+static void add_held_cause(struct sighting *sighting, const struct fault *fault) {
+    FOR_EACH_EVENT(event, fault->scene.trace) {
+        const struct module *held =
+            event->type == EVENT_HELD ? trace_subject(fault->scene.trace, event) : NULL;
+        const char *entry = held ? entry_into(fault->scene, fault->addresses, held) : NULL;
+        if (!entry) continue;
+        sighting_add_cause(sighting, "late %s %s", held->name, entry);
+        sighting_fix(
+            sighting,
+            "shut %s down explicitly before dlclose, and leave its destructors nothing to do",
+            held->name);
+        return;
+    }
+}
+
+static void add_fault(struct sighting *sighting, const struct fault *fault) {
+    if (fault->addresses->len)
+        sighting_add_stack(sighting, scene_stack(fault->scene, "fault", fault->addresses),
+                           circumstance(fault));
+    add_held_cause(sighting, fault);
+}
+
+static char *describe_data(const struct module *dead, uint64_t address, const char *symbol) {
+    if (symbol) return g_strdup(symbol);
+    g_autofree char *text = symbols_string_at(&dead->image, address);
+    if (text) return g_strdup_printf("the string \"%s\"", text);
+    g_autofree char *section = symbols_section(&dead->image, address);
+    return g_strdup_printf("%s at %s+0x%" G_GINT64_MODIFIER "x", section ? section : "data",
+                           dead->name, address - dead->image.bias);
+}
+
+static char *describe_code(const struct fault *fault) {
+    g_autofree char *name = scene_describe(fault->scene, fault->address);
+    g_autofree char *place = site_text(fault->scene, fault->address + 1);
+    return g_str_equal(name, place) ? g_steal_pointer(&name)
+                                    : g_strdup_printf("%s (%s)", name, place);
+}
+
+static void use_after_unload(struct detection *detection, const struct fault *fault,
+                             const struct module *dead, enum severity severity) {
+    bool is_code = module_contains(dead, fault_pc(fault));
+    const char *symbol = is_code ? entry_into(fault->scene, fault->addresses, dead)
+                                 : symbols_name(&dead->image, fault->address);
+    struct sighting *sighting =
+        sight(detection, (struct identity){KIND_USE_AFTER_UNLOAD, dead->name, symbol, NULL},
+              severity, fault->scene);
+    if (!sighting) return;
+    struct culprit user = culprit_at(fault->scene, scene_focus(fault->scene, fault->addresses));
+    g_autofree char *what =
+        is_code ? describe_code(fault) : describe_data(dead, fault->address, symbol);
+    sighting_summarize(sighting, "%s %s %s after %s was unloaded",
+                       user.library && user.module != dead ? user.library : "the runtime",
+                       is_code ? "called or returned to" : "used", what, dead->name);
+    if (is_code && g_strcmp0(symbols_name(&dead->image, fault->address),
+                             symbols_name(&dead->image, fault->address - 1)))
+        sighting_summarize(sighting, "%s called %s after %s was unloaded",
+                           user.library ? user.library : "the runtime", what, dead->name);
+    sighting->is_failure = severity == SEVERITY_ERROR;
+    if (sighting->is_failure) sighting->finding->symptoms |= 1u << KIND_CRASH;
+    sighting_add_cause(sighting, "left %s %s", dead->name, symbol ? symbol : "");
+    add_fault(sighting, fault);
+    sighting_add_unload(sighting, detection->trace, dead);
+    if (detection->injected)
+        sighting_add_call(sighting, detection->trace, "failed", detection->injected);
+    sighting_add_bystanders(sighting, detection->trace);
+}
+
+static const struct event *last_injection(const struct fault *fault) {
+    for (guint i = MIN(fault->scene.when, fault->scene.trace->events->len); i-- > 0;) {
+        const struct event *event = fault->scene.trace->events->pdata[i];
+        if (event->flags & FLAG_INJECTED) return event;
+    }
+    return NULL;
+}
+
+/* A call through NULL, or a read through it by the function that did the lookup. */
+static bool is_unchecked_lookup(const struct fault *fault, const struct event *injected) {
+    if (injected->type != EVENT_LOOKUP || fault->signal != SIGSEGV || fault->address >= NULL_PAGE)
+        return false;
+    const char *looker = scene_symbol(scene_of(fault->scene.trace, injected), injected->site - 1);
+    return !fault_pc(fault) ||
+           (looker && g_strcmp0(looker, scene_symbol(fault->scene, fault_pc(fault))) == 0);
+}
+
+/* An abort that libc itself calls for, as on a corrupt heap, is nobody's choice. */
+static bool is_deliberate(const struct detection *detection, const struct fault *fault) {
+    static const char *const complaints[] = {
+        "free(): ",           "malloc(): ",          "double free or corruption", "corrupted ",
+        "*** stack smashing", "*** buffer overflow", "munmap_chunk(): ",          "realloc(): "};
+    for (size_t i = 0; i < G_N_ELEMENTS(complaints); i++)
+        if (strstr(detection->trace->output->str, complaints[i])) return false;
+    return fault->signal == SIGABRT || fault->signal == SIGTRAP || fault->signal == SIGILL;
+}
+
+static char *crash_phrase(const struct fault *fault) {
+    g_autofree char *signal = signal_name(fault->signal);
+    if (fault->signal != SIGSEGV || !fault->addresses->len) return g_steal_pointer(&signal);
+    const struct stack_copy *stack = fault->event ? fault->event->stack : NULL;
+    uint64_t sp = stack ? stack->registers.value[REGISTER_SP] : 0;
+    if (sp && fault->address + STACK_GUARD_REACH > sp && fault->address < sp + STACK_GUARD_REACH)
+        return g_strdup("a stack overflow (SIGSEGV)");
+    bool by_kernel = !fault->event || fault->event->b == SEGV_MAPERR;
+    return g_strdup(by_kernel && fault->address < NULL_PAGE ? "SIGSEGV at a null pointer"
+                                                            : "SIGSEGV");
+}
+
+static struct sighting *crash_on_error_path(struct detection *detection, const struct fault *fault,
+                                            const struct event *injected, struct culprit culprit) {
+    const char *library = injected_library(detection->trace, injected);
+    const char *call = injected->type == EVENT_LOOKUP ? "a dlsym in" : "the dlopen of";
+    bool unchecked = is_unchecked_lookup(fault, injected),
+         deliberate = is_deliberate(detection, fault);
+    /* A program may choose to die without its library: that is one warning for each library. */
+    struct identity identity = {KIND_CRASH, library,
+                                unchecked || deliberate ? NULL : culprit.function,
+                                unchecked    ? "unchecked"
+                                : deliberate ? "deliberate"
+                                             : "error path"};
+    struct sighting *sighting =
+        sight(detection, identity, unchecked || deliberate ? SEVERITY_WARNING : SEVERITY_ERROR,
+              fault->scene);
+    if (!sighting) return NULL;
+    g_autofree char *phrase = crash_phrase(fault);
+    if (unchecked) {
+        sighting_summarize(sighting, "%s uses the result of dlsym(\"%s\") without checking it",
+                           culprit.shown, injected->text);
+        sighting_fix(sighting,
+                     "test what dlsym returns, and close the library if the symbol is missing");
+    } else {
+        sighting_summarize(sighting, "%s %s %s when %s %s fails", culprit.shown,
+                           deliberate ? "gives up with" : "crashes with", phrase, call,
+                           library ? library : "a library");
+        sighting_fix(sighting, "on the error path, undo only what succeeded, and return the error");
+    }
+    add_fault(sighting, fault);
+    sighting_add_call(sighting, detection->trace, "failed", injected);
+    return sighting;
+}
+
+/* Test suites crash children on purpose, so that alone is no error if the command copes with it. */
+static bool is_expected_of_child(const struct detection *detection, const struct fault *fault) {
+    const struct process *process = trace_process(detection->trace, fault->scene.process);
+    return process && process->pid != detection->trace->root_pid && trial_succeeded(detection) &&
+           !detection->circumstances->plan->actions->len;
+}
+
+static void crash(struct detection *detection, const struct fault *fault) {
+    uint64_t focus = scene_focus(fault->scene, fault->addresses);
+    struct culprit culprit = culprit_at(fault->scene, focus ? focus : fault_pc(fault));
+    const struct event *injected = last_injection(fault);
+    bool expected = is_expected_of_child(detection, fault);
+    g_autofree char *signal = signal_name(fault->signal), *phrase = crash_phrase(fault);
+    struct sighting *sighting =
+        injected ? crash_on_error_path(detection, fault, injected, culprit)
+                 : sight(detection,
+                         (struct identity){KIND_CRASH, culprit.library, culprit.function, signal},
+                         expected ? SEVERITY_NOTE : SEVERITY_ERROR, fault->scene);
+    if (!sighting) return;
+    sighting->is_failure = !expected;
+    if (!injected) {
+        if (!fault->addresses->len)
+            sighting_summarize(sighting,
+                               "the command was killed by %s, and left no stack: the signal is "
+                               "not one that a fault raises, or was blocked or reset",
+                               phrase);
+        else
+            sighting_summarize(sighting, "%s crashed with %s%s", culprit.shown, phrase,
+                               expected ? " in a child process, and the command still succeeded"
+                                        : "");
+        add_fault(sighting, fault);
+        const struct process *process = trace_process(detection->trace, fault->scene.process);
+        if (process && process->exit && process->exit->thread != fault->scene.thread)
+            sighting_fix(sighting, "stop and join this thread before exit runs the destructors");
+    }
+    if (fault->addresses->len) sighting_add_bystanders(sighting, detection->trace);
+}
+
+void detect_fault(struct detection *detection, const struct fault *fault) {
+    const struct module *dead = dead_module_hit(fault);
+    if (dead)
+        use_after_unload(detection, fault, dead, SEVERITY_ERROR);
+    else
+        crash(detection, fault);
+}
+
+static void judge_event(struct detection *detection, const struct event *event, bool fatal) {
+    struct fault fault = {scene_of(detection->trace, event), NULL, event, (int)event->detail,
+                          event->a};
+    const struct module *dead = dead_module_hit(&fault);
+    if (!fatal && !dead) return;
+    g_autoptr(GArray) addresses = event_addresses(detection->trace, event);
+    fault.addresses = addresses;
+    if (fatal)
+        detect_fault(detection, &fault);
+    else /* The program's own handler took it, and may have been probing. */
+        use_after_unload(detection, &fault, dead,
+                         trial_succeeded(detection) ? SEVERITY_WARNING : SEVERITY_ERROR);
+}
+
+static bool sanitizer_explained(const struct trace *trace, const struct event *abort) {
+    const struct process *process = trace_process(trace, abort->process);
+    if (!trace->tool_reports || !process || abort->detail != SIGABRT) return false;
+    FOR_EACH(const struct tool_report, report, trace->tool_reports)
+        if (report->pid == process->pid && report->kind != TOOL_REPORT_RACE &&
+            report->kind != TOOL_REPORT_LEAK)
+            return true;
+    return false;
+}
+
+void detect_faults(struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    g_autoptr(GHashTable) handled = g_hash_table_new(NULL, NULL); /* each thread's latest */
+    const struct event *root_handled = NULL;
+    bool root_explained = false;
+    FOR_EACH_EVENT(event, trace) {
+        if (event->type != EVENT_FAULT) continue;
+        const struct process *process = trace_process(trace, event->process);
+        bool in_root = process && process->pid == trace->root_pid;
+        if (event->flags & FLAG_HANDLED) {
+            g_hash_table_insert(handled, GUINT_TO_POINTER(event->thread), (void *)event);
+            if (in_root && event->detail == (unsigned)trace->status) root_handled = event;
+            judge_event(detection, event, false);
+            continue;
+        }
+        root_explained |= in_root;
+        /* A handler that prints something and raises the signal again is not where it happened. */
+        const struct event *before = g_hash_table_lookup(handled, GUINT_TO_POINTER(event->thread));
+        bool raised_again = before && before->detail == event->detail && (int64_t)event->b <= 0;
+        if (detection->circumstances->sanitizer && sanitizer_explained(trace, event)) continue;
+        judge_event(detection, raised_again ? before : event, true);
+    }
+    if (trace->ending != ENDING_SIGNAL || root_explained) return;
+    if (root_handled) {
+        judge_event(detection, root_handled, true);
+        return;
+    }
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    crash(detection, &(struct fault){scene_at_end(trace, 0, 0), none, NULL, trace->status, 0});
+}

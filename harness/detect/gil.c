@@ -1,0 +1,150 @@
+/* Misuse of the GIL. The culprit is often on no stack by the time it shows, so this is told from
+ * the history of the calls. */
+#include "harness/detect/detector.h"
+
+#define LATE_FIX "stop and join native threads that use Python before the interpreter is finalized"
+
+static const struct {
+    const char *group, *story, *earlier_role, *fix;
+} misuses[MISUSE_COUNT] = {
+    [MISUSE_UNBALANCED_RELEASE] = {"release", "on a thread that has no PyGILState_Ensure to match",
+                                   NULL,
+                                   "release once for each PyGILState_Ensure, on the same thread"},
+    [MISUSE_RELEASE_NOT_CURRENT] =
+        {"release", "while that thread state was not current", "acquired",
+         "take the GIL back with the same thread state before releasing it"},
+    [MISUSE_DELETED_STATE] =
+        {"deleted", "with a thread state that had been deleted", "deleted",
+         "do not keep a thread state beyond the PyGILState_Release that deletes it"},
+    [MISUSE_SECOND_STATE] =
+        {"second", "while its thread held the GIL through a second thread state", "acquired",
+         "use the state from PyGILState_GetThisThreadState, and make no second one"},
+    [MISUSE_AFTER_FINALIZE] = {"late", "during or after the interpreter's finalization", NULL,
+                               LATE_FIX},
+    [MISUSE_CAUGHT_BY_FINALIZE] = {"late",
+                                   "and was still waiting when the interpreter was finalized", NULL,
+                                   LATE_FIX},
+};
+
+static void add_finalize(struct sighting *sighting, const struct trace *trace,
+                         const struct event *misuse) {
+    for (guint i = misuse->index; i-- > 0;) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->type != EVENT_FINALIZE || event->detail != PHASE_BEFORE ||
+            event->process != misuse->process)
+            continue;
+        sighting_add_stack(sighting, event_stack(trace, "finalized", event),
+                           g_strdup("Py_Finalize"));
+        return;
+    }
+}
+
+/* The first call from a site was logged with its stack. */
+static const struct event *call_from(const struct trace *trace, const struct event *otherwise,
+                                     uint64_t site) {
+    FOR_EACH_EVENT(event, trace)
+        if (event->type == EVENT_GIL_TAKE && event->site == site &&
+            event->process == otherwise->process)
+            return event;
+    return otherwise;
+}
+
+static void report_misuse(struct detection *detection, const struct event *event) {
+    const struct trace *trace = detection->trace;
+    /* This one is logged on behalf of the thread that was caught. */
+    bool caught = event->detail == MISUSE_CAUGHT_BY_FINALIZE;
+    const struct event *call = caught ? call_from(trace, event, event->b) : event;
+    struct culprit caller = culprit_of_event(trace, call);
+    struct identity identity = {KIND_GIL_MISUSE, caller.library, caller.function,
+                                misuses[event->detail].group};
+    struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, scene_of(trace, event));
+    if (!sighting) return;
+    sighting_summarize(sighting, "%s called %s %s", caller.shown,
+                       call->text[0] ? call->text : "for the GIL", misuses[event->detail].story);
+    sighting_fix(sighting, "%s", misuses[event->detail].fix);
+    sighting_add_stack(sighting, event_stack(trace, "misuse", call), g_strdup(call->text));
+    if (misuses[event->detail].earlier_role && event->b) {
+        struct scene earlier = {trace, event->process, event->a, event->index};
+        sighting_add_stack(
+            sighting, site_stack(earlier, misuses[event->detail].earlier_role, event->b), NULL);
+    }
+    if (caught || event->detail == MISUSE_AFTER_FINALIZE) add_finalize(sighting, trace, event);
+}
+
+/* A thread-exit destructor may still drop the GIL, unless the process is gone before it can. */
+static bool keeps_gil(const struct trace *trace, const struct event *end) {
+    bool joined = false;
+    for (guint i = end->index; i < trace->events->len; i++) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->type == EVENT_GIL_DROP && event->thread == end->thread) return false;
+        joined |= event->type == EVENT_JOINED && event->b == end->thread;
+    }
+    return joined || trace->ending != ENDING_EXIT;
+}
+
+static void report_thread_end(struct detection *detection, const struct event *end) {
+    const struct trace *trace = detection->trace;
+    if (!keeps_gil(trace, end)) return;
+    const struct event *call = call_from(trace, end, end->site);
+    struct culprit taker = culprit_of_event(trace, call);
+    struct identity identity = {KIND_GIL_MISUSE, taker.library, taker.function, "ended"};
+    struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, scene_of(trace, end));
+    if (!sighting) return;
+    sighting_summarize(sighting, "thread %u ended while it held the GIL, which %s had taken",
+                       end->thread, taker.shown);
+    sighting_fix(sighting, "release the GIL on every path, early returns included");
+    sighting_add_stack(sighting, event_stack(trace, "acquired", call), g_strdup("the GIL"));
+}
+
+static const struct module *module_calling(const struct trace *trace, const struct event *event) {
+    const struct module *module = culprit_of_event(trace, event).module;
+    return module && !module_is_runtime(module) ? module : NULL;
+}
+
+/* One library may start Python and another end it by agreement. It is a bug if it is still wanted.
+ */
+static bool is_still_wanted(const struct trace *trace, const struct event *finalize) {
+    for (guint i = finalize->index + 1; i < trace->events->len; i++) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->process != finalize->process) continue;
+        if (event->type == EVENT_INITIALIZE) return false;
+        if ((event->type == EVENT_FAULT && !event->flags) || event->type == EVENT_MISMATCH ||
+            (event->type == EVENT_FINALIZE && event->flags & FLAG_FAILED) ||
+            (event->type == EVENT_GIL_MISUSE && event->detail == MISUSE_AFTER_FINALIZE))
+            return true;
+    }
+    return false;
+}
+
+static void check_finalize(struct detection *detection, const struct event *finalize) {
+    const struct trace *trace = detection->trace;
+    const struct event *initialize = trace_event(trace, finalize->a);
+    const struct module *ender = module_calling(trace, finalize);
+    const struct module *starter = initialize ? module_calling(trace, initialize) : NULL;
+    if (!ender || (starter && g_str_equal(starter->image.path, ender->image.path)) ||
+        (!initialize && ender->startup) || !is_still_wanted(trace, finalize))
+        return;
+    struct culprit caller = culprit_of_event(trace, finalize);
+    struct identity identity = {KIND_GIL_MISUSE, caller.library, caller.function, "borrowed"};
+    struct sighting *sighting =
+        sight(detection, identity, SEVERITY_ERROR, scene_of(trace, finalize));
+    if (!sighting) return;
+    sighting_summarize(sighting, "%s finalized an interpreter that %s had started and still used",
+                       caller.shown, starter ? starter->name : "the program");
+    sighting_fix(sighting,
+                 "finalize Python only if this library started it, and after its last user");
+    sighting_add_stack(sighting, event_stack(trace, "misuse", finalize), g_strdup("Py_Finalize"));
+    if (initialize)
+        sighting_add_stack(sighting, event_stack(trace, "started", initialize),
+                           g_strdup("Py_Initialize"));
+}
+
+void detect_gil_misuse(struct detection *detection) {
+    FOR_EACH_EVENT(event, detection->trace) {
+        if (event->type == EVENT_GIL_MISUSE) report_misuse(detection, event);
+        if (event->type == EVENT_THREAD_END && event->flags & FLAG_HOLDS_GIL)
+            report_thread_end(detection, event);
+        if (event->type == EVENT_FINALIZE && event->detail == PHASE_BEFORE && !event->flags)
+            check_finalize(detection, event);
+    }
+}

@@ -1,0 +1,167 @@
+/* Handles that are closed too often, or too seldom. */
+#include "harness/detect/detector.h"
+
+/* Opening a library two or three times and keeping it is common, and no leak. */
+enum { GROWING_OPENS = 4 };
+
+static const struct module *former_owner(const struct trace *trace, const struct event *close) {
+    const struct process *process = trace_process(trace, close->process);
+    for (guint i = process ? process->modules->len : 0; i-- > 0;) {
+        const struct module *module = process->modules->pdata[i];
+        if (module->handle == close->b && module->mapped->index < close->index) return module;
+    }
+    return NULL;
+}
+
+static void double_close(struct detection *detection, const struct event *close,
+                         const struct module *module) {
+    const struct trace *trace = detection->trace;
+    struct culprit closer = culprit_of_event(trace, close);
+    struct identity identity = {KIND_DOUBLE_CLOSE, module ? module->name : NULL, closer.function,
+                                NULL};
+    struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, scene_of(trace, close));
+    if (!sighting) return;
+    if (module)
+        sighting_summarize(sighting, "%s closed %s more often than it was opened", closer.shown,
+                           module->name);
+    else
+        sighting_summarize(sighting, "%s closed a handle that no dlopen returned", closer.shown);
+    sighting_add_stack(sighting, event_stack(trace, "fault", close),
+                       g_strdup("dlclose, once too often"));
+    if (module) sighting_add_call(sighting, trace, "closed", module->last_close);
+    if (module) sighting_add_call(sighting, trace, "loaded", module->mapped->inside);
+    if (detection->injected) sighting_add_call(sighting, trace, "failed", detection->injected);
+}
+
+void detect_double_closes(struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    FOR_EACH_EVENT(event, trace) {
+        /* dlclose(NULL) is a crash, and is reported as one. */
+        if (event->type == EVENT_CLOSE && !event->a && event->b)
+            double_close(detection, event, former_owner(trace, event));
+        /* For a module that is still there, the loader's own count decides: some opens go unseen.
+         */
+        const struct event *close = event->type == EVENT_CLOSED && event->flags & FLAG_FAILED
+                                        ? trace_event(trace, event->c)
+                                        : NULL;
+        if (close) double_close(detection, close, trace_subject(trace, close));
+    }
+}
+
+/* From each library's name to the handles that the process has open at its end, plus one. */
+static GHashTable *open_at_end(const struct process *process) {
+    GHashTable *counts = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(const struct module, module, process->modules) {
+        int count = MAX(GPOINTER_TO_INT(g_hash_table_lookup(counts, module->name)), 1);
+        if (!module->unmapped) count += MAX(module->open_count, 0);
+        if (module->last_close || module->open_count)
+            g_hash_table_insert(counts, (void *)module->name, GINT_TO_POINTER(count));
+    }
+    return counts;
+}
+
+GHashTable *handles_left_open(const struct trace *trace) {
+    GHashTable *left = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_EACH(const struct process, process, trace->process_list) {
+        g_autoptr(GHashTable) counts = open_at_end(process);
+        FOR_EACH(const struct module, module, process->modules) {
+            int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, module->name));
+            if (process->exit && module->last_close &&
+                count > GPOINTER_TO_INT(g_hash_table_lookup(left, module->name)))
+                g_hash_table_insert(left, g_strdup(module->name), GINT_TO_POINTER(count));
+        }
+    }
+    return left;
+}
+
+static const struct event *last_open(const struct trace *trace, const struct process *process,
+                                     const struct module *module, guint before) {
+    for (guint i = before; i-- > module->mapped->index;) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->type == EVENT_OPENED && event->process == process->number &&
+            event->a == module->id)
+            return trace_event(trace, event->c);
+    }
+    return NULL;
+}
+
+/* What one failure leaves open is one finding, however many libraries that is. */
+static void find_leak_on_error_path(struct detection *detection, const struct process *process) {
+    const struct trace *trace = detection->trace;
+    GHashTable *plain = detection->circumstances->plainly_left_open;
+    if (!plain || !process->exit || !exit_is_ok(detection, (int)process->exit->a)) return;
+    g_autoptr(GHashTable) counts = open_at_end(process);
+    struct sighting *sighting = NULL;
+    FOR_EACH(const struct module, module, process->modules) {
+        int expected = GPOINTER_TO_INT(g_hash_table_lookup(plain, module->name));
+        if (module->unmapped || !expected ||
+            GPOINTER_TO_INT(g_hash_table_lookup(counts, module->name)) <= expected)
+            continue;
+        const struct event *open = last_open(trace, process, module, detection->injected->index);
+        if (!open) open = last_open(trace, process, module, trace->events->len);
+        if (!open) continue;
+        if (!sighting) {
+            struct culprit opener = culprit_of_event(trace, open);
+            struct identity identity = {KIND_HANDLE_LEAK, module->name, NULL, NULL};
+            sighting =
+                sight(detection, identity, SEVERITY_ERROR, scene_of(trace, detection->injected));
+            if (!sighting) return;
+            sighting->finding->symbol = g_strdup(opener.function);
+            sighting_summarize(sighting, "%s opens %s, and it stays open when a %s fails",
+                               opener.shown, module->name,
+                               detection->injected->type == EVENT_LOOKUP ? "dlsym" : "dlopen");
+            sighting_fix(sighting, "on the error path, close every handle that was opened so far");
+            sighting_add_call(sighting, trace, "failed", detection->injected);
+            if (opener.function)
+                sighting_add_cause(sighting, "rollback %s %s", opener.library, opener.function);
+        }
+        sighting_add_call(sighting, trace, "acquired", open);
+    }
+}
+
+static void report_growth(struct detection *detection, const struct module *module,
+                          const struct event *open) {
+    struct identity identity = {KIND_HANDLE_LEAK, module->name, NULL, NULL};
+    struct sighting *sighting =
+        sight(detection, identity, module->startup ? SEVERITY_NOTE : SEVERITY_WARNING,
+              scene_of(detection->trace, open));
+    if (!sighting) return;
+    struct culprit opener = culprit_of_event(detection->trace, open);
+    sighting->finding->symbol = g_strdup(opener.function);
+    sighting->finding->per_cycle = 1;
+    sighting_summarize(
+        sighting, "%s keeps opening %s: its open count grew to %d, so it can never be unloaded",
+        opener.shown, module->name, module->open_count);
+    sighting_add_call(sighting, detection->trace, "acquired", open);
+}
+
+/* The count must still be rising at its last change: one that is falling was cut short by exit. */
+static void find_growing_count(struct detection *detection, const struct process *process,
+                               const struct module *module) {
+    if (module->unmapped || module->open_count < GROWING_OPENS ||
+        module == process->modules->pdata[0])
+        return;
+    const struct event *last =
+        last_open(detection->trace, process, module, detection->trace->events->len);
+    int from_there = 0, peak = 0;
+    FOR_EACH_EVENT(event, detection->trace) {
+        if (!last || event->type != EVENT_OPENED || event->process != process->number ||
+            event->a != module->id)
+            continue;
+        from_there += event->site == last->site;
+        peak = MAX(peak, (int)event->b);
+    }
+    if (from_there >= GROWING_OPENS && module->open_count >= peak - 1)
+        report_growth(detection, module, last);
+}
+
+void detect_handle_leaks(struct detection *detection) {
+    if (!trial_succeeded(detection)) return;
+    FOR_EACH(const struct process, process, detection->trace->process_list) {
+        if (detection->injected && detection->injected->process == process->number)
+            find_leak_on_error_path(detection, process);
+        if (!detection->injected && process->exit)
+            FOR_EACH(const struct module, module, process->modules)
+                find_growing_count(detection, process, module);
+    }
+}

@@ -1,0 +1,104 @@
+/* A thread key that is deleted by code that never created it. A key may be handed over on purpose,
+ * and a tail call hides its caller, so there must also be a sign that this was an accident. */
+#include "harness/detect/detector.h"
+#include "harness/symbols/linkage.h"
+
+static bool imports(const struct module *module, const char *function) {
+    const struct linkage *linkage = module ? linkage_of(&module->image) : NULL;
+    return linkage && g_hash_table_contains(linkage->undefined, function);
+}
+
+static bool is_in_family(const struct trace *trace, uint32_t ancestor, uint32_t number) {
+    for (const struct process *process = trace_process(trace, number); process;
+         process = process->forked_from)
+        if (process->number == ancestor) return true;
+    return false;
+}
+
+static const struct module *deleter_of(const struct trace *trace, const struct event *deletion) {
+    const struct module *caller = trace_caller(trace, deletion);
+    /* A destructor that ends in this call returns straight to the loader. */
+    if (caller && g_str_has_prefix(caller->name, "ld-") && deletion->inside)
+        caller = trace_subject(trace, deletion->inside);
+    return imports(caller, "pthread_key_delete") ? caller : NULL;
+}
+
+static bool had_part_in(const struct trace *trace, const struct module *module,
+                        const struct event *creation) {
+    if (!imports(trace_caller(trace, creation), "pthread_key_create") &&
+        imports(module, "pthread_key_create"))
+        return true;
+    if (creation->index < module->mapped->index) return false;
+    if (module_contains(module, creation->c) || module_contains(module, creation->b) ||
+        module_contains(module, creation->site))
+        return true;
+    g_autoptr(GArray) addresses = event_addresses(trace, creation);
+    for (guint i = 0; i < addresses->len; i++)
+        if (module_contains(module, g_array_index(addresses, uint64_t, i))) return true;
+    return false;
+}
+
+struct history {
+    const struct event *creation; /* the last one before the deletion, or NULL */
+    bool is_own;
+    bool deleted_before; /* by the same module, whose number is then a stale one */
+    bool needed_later;
+};
+
+static struct history history_of(const struct trace *trace, const struct event *deletion,
+                                 const struct module *deleter) {
+    struct history history = {0};
+    for (guint i = deletion->index; i-- > 0 && !(history.creation && i < deleter->mapped->index);) {
+        const struct event *event = trace->events->pdata[i];
+        if ((event->type != EVENT_KEY_CREATE && event->type != EVENT_KEY_DELETE) ||
+            event->a != deletion->a || !is_in_family(trace, event->process, deletion->process))
+            continue;
+        if (event->type == EVENT_KEY_CREATE && !history.creation) {
+            history.creation = event;
+            if (had_part_in(trace, deleter, event))
+                return (struct history){.creation = event, .is_own = true};
+        } else if (event->type == EVENT_KEY_DELETE && module_contains(deleter, event->site)) {
+            history.deleted_before = true;
+        }
+    }
+    for (guint i = deletion->index + 1; i < trace->events->len; i++) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->a != deletion->a || event->process != deletion->process) continue;
+        if (event->type == EVENT_KEY_CREATE) break;
+        history.needed_later |= event->type == EVENT_KEY_STALE || event->type == EVENT_KEY_DELETE;
+    }
+    return history;
+}
+
+static void check(struct detection *detection, const struct event *deletion) {
+    const struct trace *trace = detection->trace;
+    const struct module *deleter = deleter_of(trace, deletion);
+    if (!deleter || module_is_runtime(deleter)) return;
+    struct history history = history_of(trace, deletion, deleter);
+    if (history.is_own) return;
+    /* Key 0 is what a variable holds that was never set. */
+    if (deletion->a != 0 && history.creation && !history.deleted_before && !history.needed_later)
+        return;
+
+    const char *function = module_contains(deleter, deletion->site)
+                               ? symbols_name(&deleter->image, deletion->site - 1)
+                               : NULL;
+    struct identity identity = {KIND_KEY_MISUSE, deleter->name, function, NULL};
+    struct sighting *sighting =
+        sight(detection, identity, SEVERITY_ERROR, scene_of(trace, deletion));
+    if (!sighting) return;
+    sighting_summarize(sighting, "%s deleted thread key %d, which %s created",
+                       function ? function : deleter->name, (int)deletion->a,
+                       history.creation ? culprit_of_event(trace, history.creation).shown
+                                        : "nobody");
+    sighting_add_stack(sighting, event_stack(trace, "fault", deletion),
+                       g_strdup("pthread_key_delete"));
+    if (history.creation)
+        sighting_add_stack(sighting, event_stack(trace, "created", history.creation),
+                           g_strdup("pthread_key_create"));
+}
+
+void detect_key_misuse(struct detection *detection) {
+    FOR_EACH_EVENT(event, detection->trace)
+        if (event->type == EVENT_KEY_DELETE) check(detection, event);
+}

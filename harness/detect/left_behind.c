@@ -1,0 +1,120 @@
+/* What the audit at each unmap found: registrations and threads that outlive their library. */
+#include "harness/detect/detector.h"
+#include "harness/trace/timeline.h"
+
+static const char *const remedies[REGISTRATION_KIND_COUNT] = {
+    [REGISTRATION_SIGNAL] = "restore the previous handler before the library is unloaded",
+    [REGISTRATION_KEY] =
+        "free the values and call pthread_key_delete before the library is unloaded",
+    [REGISTRATION_ON_EXIT] = "use the library's own atexit or a destructor, which dlclose runs",
+    [REGISTRATION_ATEXIT] = "let the library register the handler itself, so that dlclose runs it",
+    [REGISTRATION_QUICK_EXIT] =
+        "let the library register the handler itself, so that dlclose removes it",
+    [REGISTRATION_ATFORK] =
+        "let the library register the handler itself, so that dlclose removes it",
+    [REGISTRATION_TIMER] =
+        "call timer_delete, and wait for a callback under way, before the unload",
+    [REGISTRATION_ENVIRONMENT] = "use setenv, which copies the string",
+    [REGISTRATION_COOKIE] = "close the stream before the library is unloaded",
+    [REGISTRATION_STREAM_BUFFER] = "close the stream, or give it another buffer, before the unload",
+};
+
+static char *describe_registration(const struct event *dangling) {
+    uint64_t key = 0;
+    if (dangling->data_size == sizeof key) memcpy(&key, dangling->data, sizeof key);
+    if (dangling->detail != REGISTRATION_SIGNAL)
+        return g_strdup(registration_name(dangling->detail));
+    g_autofree char *signal = signal_name((int)(key % NSIG));
+    return g_strdup_printf("the handler for %s", signal);
+}
+
+static bool is_same_kind(const struct event *first, const struct event *other) {
+    return other->type == EVENT_DANGLING && other->thread == first->thread &&
+           other->a == first->a && other->detail == first->detail;
+}
+
+/* All that one unload leaves of one kind is one finding. Returns how many events it took. */
+static guint report_group(struct detection *detection, const struct event *first) {
+    const struct trace *trace = detection->trace;
+    const struct event *const *group =
+        (const struct event *const *)trace->events->pdata + first->index;
+    guint count = 0;
+    bool armed = false;
+    for (; first->index + count < trace->events->len && is_same_kind(first, group[count]); count++)
+        armed |= (group[count]->flags & FLAG_ARMED) != 0;
+    const struct module *module = trace_subject(trace, first);
+    if (!module) return count;
+
+    struct scene scene = scene_of(trace, first);
+    const char *symbol = symbols_name(&module->image, first->b);
+    struct identity identity = {KIND_DANGLING_CALLBACK, module->name, symbol,
+                                registration_name(first->detail)};
+    struct sighting *sighting =
+        sight(detection, identity, armed ? SEVERITY_ERROR : SEVERITY_WARNING, scene);
+    if (!sighting) return count;
+    g_autoptr(GString) list = g_string_new("");
+    for (guint i = 0; i < count; i++) {
+        g_autofree char *name = scene_describe(scene, group[i]->b);
+        g_autofree char *role = describe_registration(group[i]);
+        g_string_append_printf(list, "%s%s as %s", i ? ", and " : "", name, role);
+        const char *each = symbols_name(&module->image, group[i]->b);
+        sighting_add_cause(sighting, "left %s %s", module->name, each ? each : "");
+        const struct event *registered = trace_event(trace, group[i]->c);
+        if (registered)
+            sighting_add_stack(sighting, event_stack(trace, "registered", registered),
+                               g_steal_pointer(&role));
+    }
+    sighting_summarize(sighting, "%s was unloaded, and left %s%s", module->name, list->str,
+                       armed ? "" : "; nothing would set it off yet");
+    sighting_fix(sighting, "%s, or keep it loaded with -z nodelete", remedies[first->detail]);
+    sighting_add_unload(sighting, trace, module);
+    return count;
+}
+
+void detect_dangling_callbacks(struct detection *detection) {
+    const GPtrArray *events = detection->trace->events;
+    for (guint i = 0; i < events->len;) {
+        const struct event *event = events->pdata[i];
+        i += event->type == EVENT_DANGLING ? report_group(detection, event) : 1;
+    }
+}
+
+/* The library that the thread entered first stays the same, wherever it happens to be inside. */
+static const struct module *outermost_unloaded(struct scene scene, const struct capture *capture) {
+    const struct module *closing = capture->closing;
+    for (guint i = capture->addresses->len; i-- > 0;) {
+        const struct module *module =
+            scene_module(scene, g_array_index(capture->addresses, uint64_t, i));
+        if (module == closing || (module && module->unmapped && closing->unmapped &&
+                                  module->unmapped->inside == closing->unmapped->inside))
+            return module;
+    }
+    return closing;
+}
+
+void detect_threads_inside(struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    FOR_EACH(const struct capture, capture, trace->insiders) {
+        /* A process that is stuck or has exited meanwhile may never have come to the unmap. */
+        if (!capture->closing->unmapped && trace->ending != ENDING_SIGNAL) continue;
+        struct scene scene = {trace, capture->process, capture->thread, capture->when - 1};
+        const struct module *module = outermost_unloaded(scene, capture);
+        const char *entry = entry_into(scene, capture->addresses, module);
+        struct identity identity = {KIND_THREAD_IN_UNLOADED_LIBRARY, module->name, entry, NULL};
+        struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, scene);
+        if (!sighting) continue;
+        sighting_summarize(sighting, "%s was unloaded while thread %u was inside %s", module->name,
+                           capture->thread, entry ? entry : "it");
+        sighting_add_cause(sighting, "left %s %s", module->name, entry ? entry : "");
+        sighting_add_stack(sighting, scene_stack(scene, "inside", capture->addresses), NULL);
+        sighting_add_unload(sighting, trace, module);
+        const struct thread *thread = trace_thread(trace, capture->thread);
+        if (thread && thread->created)
+            sighting_add_stack(sighting, event_stack(trace, "created", thread->created),
+                               g_strdup_printf("thread %u", capture->thread));
+        if (!thread || !module_contains(module, thread->start_routine))
+            sighting_fix(
+                sighting,
+                "wait for the calls that are under way before dlclose, with a lock or a count");
+    }
+}

@@ -1,0 +1,51 @@
+/* A deadlock that is predicted from a run that finished. */
+#include "harness/detect/lock_graph.h"
+#include "harness/detect/lock_names.h"
+
+static void report(struct detection *detection, const struct inversion *inversion) {
+    const struct trace *trace = detection->trace;
+    g_autoptr(GPtrArray) locks = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) story = g_string_new("");
+    struct culprit blamed = {0};
+    for (guint i = 0; i < inversion->length; i++) {
+        const struct lock_edge *edge = &inversion->edges[i];
+        struct scene scene = scene_of(trace, edge->event);
+        struct culprit taker = culprit_of_event(trace, edge->event);
+        g_autofree char *held = lock_phrase(scene, edge->held.kind, edge->held.address);
+        char *wanted = lock_phrase(scene, edge->wanted.kind, edge->wanted.address);
+        g_ptr_array_add(locks, wanted);
+        g_string_append_printf(story, "%s%s takes %s while holding %s", i ? "; " : "", taker.shown,
+                               wanted, held);
+        if (!blamed.module || (blamed.module->startup && taker.module && !taker.module->startup))
+            blamed = taker;
+    }
+    g_autofree char *lock_set = sorted_set(locks);
+    struct sighting *sighting =
+        sight(detection, (struct identity){KIND_LOCK_ORDER, NULL, NULL, lock_set}, SEVERITY_WARNING,
+              scene_of(trace, inversion->edges[0].event));
+    if (!sighting) return;
+    sighting->finding->library = g_strdup(blamed.library);
+    sighting->finding->symbol = g_strdup(blamed.function);
+    sighting_summarize(sighting, "%s. With other timing, that is a deadlock", story->str);
+    sighting_add_cause(sighting, "locks %s", lock_set);
+    for (guint i = 0; i < inversion->length; i++) {
+        const struct lock_edge *edge = &inversion->edges[i];
+        struct scene scene = scene_of(trace, edge->event);
+        sighting_add_stack(sighting, site_stack(scene, "holds", edge->held.site),
+                           lock_phrase(scene, edge->held.kind, edge->held.address));
+        sighting_add_stack(sighting, event_stack(trace, "takes", edge->event),
+                           lock_phrase(scene, edge->wanted.kind, edge->wanted.address));
+    }
+}
+
+void detect_lock_order(struct detection *detection) {
+    if (detection->trace->ending != ENDING_EXIT || detection->trace->thread_list->len < 2) return;
+    bool truncated = false;
+    g_autoptr(GArray) inversions = lock_inversions(detection->trace, &truncated);
+    if (truncated)
+        detection_remark(detection,
+                         "the lock graph is too large to search in full for lock-order cycles");
+    for (guint i = 0; i < inversions->len; i++)
+        if (g_array_index(inversions, struct inversion, i).strong)
+            report(detection, &g_array_index(inversions, struct inversion, i));
+}

@@ -1,0 +1,43 @@
+/* How the command itself said that it went: its exit status, and a scenario's own checks. */
+#include "harness/detect/detector.h"
+
+static void report_mismatch(struct detection *detection, const struct event *event) {
+    g_autofree char *names = g_malloc0(event->data_size + 2);
+    memcpy(names, event->data, event->data_size);
+    const char *library = names + strlen(names) + 1;
+    struct identity identity = {KIND_EXPECTATION, library[0] ? library : NULL, NULL, names};
+    struct sighting *sighting =
+        sight(detection, identity, SEVERITY_ERROR, scene_of(detection->trace, event));
+    if (!sighting) return;
+    sighting->is_failure = true;
+    sighting->finding->symbol = g_strdup(names);
+    sighting_summarize(sighting, "%s", event->text);
+}
+
+static bool shim_attached(const struct trace *trace) {
+    FOR_EACH(const struct process, process, trace->process_list)
+        if (process->pid == trace->root_pid) return true;
+    return false;
+}
+
+void detect_outcome(struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    struct diagnosis *diagnosis = detection->diagnosis;
+    diagnosis->attached = shim_attached(trace) || trace->damaged;
+    FOR_EACH_EVENT(event, trace) {
+        if (event->type == EVENT_MISMATCH) report_mismatch(detection, event);
+        if (event->type == EVENT_BAD_INPUT && !diagnosis->bad_input)
+            diagnosis->bad_input = g_strdup(event->text);
+    }
+    /* After a failed load, giving up with an error is the right thing to do. */
+    if (trace->ending != ENDING_EXIT || trial_succeeded(detection) || detection->injected ||
+        diagnosis->bad_input)
+        return;
+    g_autofree char *status = g_strdup_printf("%d", trace->status);
+    struct scene scene = scene_at_end(trace, 0, 0);
+    struct sighting *sighting = sight(
+        detection, (struct identity){KIND_BAD_EXIT, NULL, NULL, status}, SEVERITY_ERROR, scene);
+    sighting->is_failure = true;
+    sighting->when++;
+    sighting_summarize(sighting, "the command exited with status %d", trace->status);
+}

@@ -1,0 +1,143 @@
+/* Descriptors, threads and thread keys that a library acquires in each cycle and never gives back.
+ */
+#include "harness/detect/cycles.h"
+#include "harness/detect/detector.h"
+
+/* The first of them show the growth as well as all would. */
+enum { SURVIVORS_MAX = 4096 };
+
+struct resource {
+    enum finding_kind kind;
+    const char *noun;
+    /* Adds the events that acquired what the process still has at its end. */
+    void (*find_survivors)(const struct trace *trace, const struct process *process,
+                           GPtrArray *survivors);
+};
+
+static void surviving_threads(const struct trace *trace, const struct process *process,
+                              GPtrArray *survivors) {
+    FOR_EACH(const struct thread, thread, trace->thread_list)
+        if (thread->process == process->number && thread->created && thread->started &&
+            !thread->ended)
+            g_ptr_array_add(survivors, (void *)thread->created);
+}
+
+static void surviving_keys(const struct trace *trace, const struct process *process,
+                           GPtrArray *survivors) {
+    const struct event *creations[KEYS_MAX] = {0};
+    FOR_EACH_EVENT(event, trace)
+        if (event->process == process->number &&
+            (event->type == EVENT_KEY_CREATE || event->type == EVENT_KEY_DELETE))
+            creations[event->a % KEYS_MAX] = event->type == EVENT_KEY_CREATE ? event : NULL;
+    for (size_t key = 0; key < KEYS_MAX; key++)
+        if (creations[key]) g_ptr_array_add(survivors, (void *)creations[key]);
+}
+
+/* Closes are not hooked. Each sample lists what is open, and so tells which have gone. */
+static void surviving_descriptors(const struct trace *trace, const struct process *process,
+                                  GPtrArray *survivors) {
+    g_autoptr(GHashTable) open = g_hash_table_new(NULL, NULL);
+    FOR_EACH_EVENT(event, trace) {
+        if (event->process != process->number) continue;
+        if (event->type == EVENT_DESCRIPTOR)
+            g_hash_table_insert(open, GSIZE_TO_POINTER(event->a), (void *)event);
+        if (event->type != EVENT_SAMPLE) continue;
+        g_autoptr(GHashTable) before = g_steal_pointer(&open);
+        open = g_hash_table_new(NULL, NULL);
+        g_ptr_array_set_size(survivors, 0);
+        for (size_t i = 0; i < event->data_size / sizeof(int32_t); i++) {
+            void *descriptor = GINT_TO_POINTER(((const int32_t *)event->data)[i]);
+            void *opening = g_hash_table_lookup(before, descriptor);
+            if (!opening) continue;
+            g_hash_table_insert(open, descriptor, opening);
+            g_ptr_array_add(survivors, opening);
+        }
+    }
+}
+
+static const struct resource resources[] = {
+    {KIND_FD_LEAK, "file descriptor", surviving_descriptors},
+    {KIND_THREAD_LEAK, "thread", surviving_threads},
+    {KIND_TLS_KEY_LEAK, "thread key", surviving_keys},
+};
+
+struct tally {
+    GHashTable *cycles_hit; /* after the first, which is warm-up */
+    guint after_warm_up, last_cycle;
+    const struct event *example;
+    uint64_t frame;
+};
+
+static void tally_free(void *tally) {
+    g_hash_table_unref(((struct tally *)tally)->cycles_hit);
+    g_free(tally);
+}
+
+static void count(const struct trace *trace, const GPtrArray *all, const struct event *event,
+                  GHashTable *tallies) {
+    g_autoptr(GArray) addresses = event_addresses(trace, event);
+    if (event->type == EVENT_THREAD_CREATE) g_array_append_val(addresses, event->b);
+    uint64_t frame = 0;
+    const struct cycles *cycles = cycles_on_stack(all, scene_of(trace, event), addresses, &frame);
+    guint cycle = cycles ? cycle_at(cycles, event->index) : 0;
+    if (!cycles || cycle == cycles->ends->len) return;
+    struct tally *tally = g_hash_table_lookup(tallies, cycles);
+    if (!tally) {
+        tally = g_new(struct tally, 1);
+        *tally = (struct tally){
+            .cycles_hit = g_hash_table_new(NULL, NULL), .example = event, .frame = frame};
+        g_hash_table_insert(tallies, (void *)cycles, tally);
+    }
+    if (!cycle) return;
+    if (!tally->after_warm_up++) {
+        tally->example = event;
+        tally->frame = frame;
+    }
+    tally->last_cycle = MAX(tally->last_cycle, cycle);
+    g_hash_table_add(tally->cycles_hit, GUINT_TO_POINTER(cycle));
+}
+
+static void report(struct detection *detection, const struct resource *resource,
+                   const struct cycles *cycles, const struct tally *tally) {
+    const struct trace *trace = detection->trace;
+    guint hit = g_hash_table_size(tally->cycles_hit);
+    /* Keys and descriptors run out, so the growth need not last to the final cycle. */
+    guint span = hit >= HEAP_CYCLES_MIN ? tally->last_cycle : cycles->ends->len - 1;
+    bool grows = hit >= LEAK_CYCLES_MIN - 1 && hit * 2 >= span;
+    struct scene scene = scene_at_end(trace, cycles->process, tally->example->thread);
+    struct sighting *sighting =
+        sight(detection, (struct identity){resource->kind, cycles->library, NULL, NULL},
+              grows ? SEVERITY_ERROR : SEVERITY_NOTE, scene);
+    if (!sighting) return;
+    sighting->finding->symbol =
+        g_strdup(scene_symbol(scene_of(trace, tally->example), tally->frame));
+    if (grows) {
+        double per_cycle = sighting->finding->per_cycle = (double)tally->after_warm_up / span;
+        sighting_summarize(sighting, "each load of %s leaks %.3g %s%s (over %u cycles)",
+                           cycles->library, per_cycle, resource->noun, per_cycle == 1 ? "" : "s",
+                           cycles->ends->len);
+    } else {
+        sighting_summarize(sighting, "%s left a %s behind, but not with each reload",
+                           cycles->library, resource->noun);
+    }
+    sighting_add_stack(sighting, event_stack(trace, "acquired", tally->example),
+                       g_strdup(resource->noun));
+}
+
+void detect_resource_leaks(struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    if (detection->held || detection->injected || detection->diagnosis->loads == 0) return;
+    g_autoptr(GPtrArray) all = cycles_of(trace);
+    for (size_t i = 0; all->len && i < G_N_ELEMENTS(resources); i++) {
+        g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, tally_free);
+        FOR_EACH(const struct process, process, trace->process_list) {
+            g_autoptr(GPtrArray) survivors = g_ptr_array_new();
+            resources[i].find_survivors(trace, process, survivors);
+            for (guint k = 0; k < survivors->len && k < SURVIVORS_MAX; k++)
+                count(trace, all, survivors->pdata[k], tallies);
+        }
+        FOR_EACH(const struct cycles, cycles, all)
+            if (g_hash_table_contains(tallies, cycles))
+                report(detection, &resources[i], cycles, g_hash_table_lookup(tallies, cycles));
+    }
+}

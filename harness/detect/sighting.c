@@ -1,0 +1,190 @@
+/* Building findings. */
+#include "harness/detect/detector.h"
+#include "shims/protocol/names.h"
+
+enum { ID_DIGITS = 6, BYSTANDERS_MAX = 256 };
+
+#define FORMATTED(format)                                                                          \
+    ({                                                                                             \
+        va_list arguments_;                                                                        \
+        va_start(arguments_, format);                                                              \
+        char *text_ = g_strdup_vprintf(format, arguments_);                                        \
+        va_end(arguments_);                                                                        \
+        text_;                                                                                     \
+    })
+
+/* Version suffixes and Python's ABI tags differ between machines. */
+static size_t stem_length(const char *library) {
+    const char *tag = strstr(library, ".cpython-"), *suffix = strstr(library, ".so");
+    return tag ? (size_t)(tag - library) : suffix ? (size_t)(suffix - library) : strlen(library);
+}
+
+static char *id_for(struct identity identity) {
+    const char *library = identity.library ? identity.library : "";
+    g_autofree char *text =
+        g_strdup_printf("%.*s\n%s\n%s", (int)stem_length(library), library,
+                        identity.symbol ? identity.symbol : "", identity.more ? identity.more : "");
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return g_strdup_printf("%s-%.*s", kind_name(identity.kind), ID_DIGITS, digest);
+}
+
+void sighting_free(void *data) {
+    struct sighting *sighting = data;
+    if (sighting->finding) finding_free(sighting->finding);
+    g_ptr_array_unref(sighting->causes);
+    g_free(sighting);
+}
+
+static const struct event *step_at(struct scene scene) {
+    const struct event *step = NULL;
+    for (guint i = MIN(scene.when + 1, scene.trace->events->len); i-- > 0;) {
+        const struct event *event = scene.trace->events->pdata[i];
+        if (event->thread == scene.thread && event->step) return event->step;
+        if (!step) step = event->step;
+        if (!scene.thread || !step) break;
+    }
+    return step;
+}
+
+struct sighting *sight(struct detection *detection, struct identity identity,
+                       enum severity severity, struct scene scene) {
+    g_autofree char *id = id_for(identity);
+    struct sighting *earlier = g_hash_table_lookup(detection->by_id, id);
+    if (earlier && earlier->finding->severity >= severity) return NULL;
+    if (earlier) {
+        g_hash_table_remove(detection->by_id, id);
+        g_ptr_array_remove(detection->diagnosis->sightings, earlier);
+    }
+    struct finding *finding = finding_new(identity.kind, severity);
+    finding->id = g_steal_pointer(&id);
+    finding->library = g_strdup(identity.library);
+    finding->symbol = g_strdup(identity.symbol);
+    finding->fix = g_strdup(kind_usual_fix(identity.kind));
+    const struct event *step = step_at(scene);
+    if (step) finding->step = g_strdup(step->text);
+
+    struct sighting *sighting = g_new(struct sighting, 1);
+    *sighting = (struct sighting){finding,      scene.when, scene.process,
+                                  scene.thread, false,      g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_add(detection->diagnosis->sightings, sighting);
+    g_hash_table_insert(detection->by_id, finding->id, sighting);
+    return sighting;
+}
+
+void sighting_summarize(struct sighting *sighting, const char *format, ...) {
+    char *summary = FORMATTED(format);
+    g_free(sighting->finding->summary);
+    sighting->finding->summary = summary;
+}
+
+void sighting_fix(struct sighting *sighting, const char *format, ...) {
+    g_free(sighting->finding->fix);
+    sighting->finding->fix = FORMATTED(format);
+}
+
+void sighting_add_cause(struct sighting *sighting, const char *format, ...) {
+    g_ptr_array_add(sighting->causes, FORMATTED(format));
+}
+
+void sighting_add_stack(struct sighting *sighting, struct stack *stack, char *detail) {
+    stack->detail = detail;
+    g_ptr_array_add(sighting->finding->stacks, stack);
+}
+
+static char *call_text(const struct trace *trace, const struct event *call) {
+    if (call->type == EVENT_OPEN) return g_strdup_printf("dlopen(\"%s\")", call->text);
+    if (call->type == EVENT_LOOKUP) return g_strdup_printf("dlsym(\"%s\")", call->text);
+    const struct module *module = trace_subject(trace, call);
+    if (!module) return g_strdup("dlclose");
+    return g_strdup_printf(
+        call->type == EVENT_RELEASED ? "the late unload of %s" : "dlclose(\"%s\")", module->name);
+}
+
+void sighting_add_call(struct sighting *sighting, const struct trace *trace, const char *role,
+                       const struct event *call) {
+    if (call && call->type == EVENT_OPENED) call = trace_event(trace, call->c);
+    if (call) sighting_add_stack(sighting, event_stack(trace, role, call), call_text(trace, call));
+}
+
+void sighting_add_unload(struct sighting *sighting, const struct trace *trace,
+                         const struct module *module) {
+    const struct event *call = module->unmapped ? module->unmapped->inside : NULL;
+    sighting_add_call(sighting, trace, "unloaded", call ? call : module->last_close);
+}
+
+static bool shows_thread(const struct finding *finding, uint32_t thread) {
+    FOR_EACH(const struct stack, stack, finding->stacks)
+        if (thread && stack->thread == (int)thread &&
+            (g_str_equal(stack->role, "waiting") || g_str_equal(stack->role, "fault")))
+            return true;
+    return false;
+}
+
+void sighting_add_bystanders(struct sighting *sighting, const struct trace *trace) {
+    FOR_EACH(const struct capture, capture, trace->snapshot) {
+        struct scene scene = {trace, capture->process, capture->thread, capture->when};
+        if (capture->addresses->len && !shows_thread(sighting->finding, capture->thread) &&
+            sighting->finding->stacks->len < BYSTANDERS_MAX)
+            sighting_add_stack(sighting, scene_stack(scene, "thread", capture->addresses), NULL);
+    }
+}
+
+void detection_remark(struct detection *detection, const char *format, ...) {
+    g_ptr_array_add(detection->diagnosis->remarks, FORMATTED(format));
+}
+
+void detection_doubt(struct detection *detection, const char *format, ...) {
+    if (!detection->diagnosis->inconclusive) detection->diagnosis->inconclusive = FORMATTED(format);
+}
+
+struct culprit culprit_at(struct scene scene, uint64_t address) {
+    struct culprit culprit = {.module = address ? scene_module(scene, address) : NULL};
+    if (culprit.module) {
+        culprit.library = culprit.module->name;
+        culprit.function = symbols_name(&culprit.module->image, address);
+    }
+    culprit.shown = culprit.function  ? culprit.function
+                    : culprit.library ? culprit.library
+                                      : "the runtime";
+    return culprit;
+}
+
+struct culprit culprit_of_event(const struct trace *trace, const struct event *event) {
+    g_autoptr(GArray) addresses = event_addresses(trace, event);
+    struct scene scene = scene_of(trace, event);
+    uint64_t focus = scene_focus(scene, addresses);
+    return culprit_at(scene, focus || !event->site ? focus : event->site - 1);
+}
+
+struct scene scene_at_end(const struct trace *trace, uint32_t process, uint32_t thread) {
+    return (struct scene){trace, process, thread, trace->events->len};
+}
+
+const char *entry_into(struct scene scene, const GArray *addresses, const struct module *module) {
+    for (guint i = addresses->len; i-- > 0;) {
+        uint64_t address = g_array_index(addresses, uint64_t, i);
+        if (scene_module(scene, address) == module) return symbols_name(&module->image, address);
+    }
+    return NULL;
+}
+
+const char *injected_library(const struct trace *trace, const struct event *injected) {
+    if (injected->type == EVENT_LOOKUP) {
+        const struct module *module = trace_subject(trace, injected);
+        return module ? module->name : NULL;
+    }
+    const struct event *open = trace_event(trace, injected->c);
+    return open ? file_name_of(open->text) : NULL;
+}
+
+bool exit_is_ok(const struct detection *detection, int status) {
+    const GArray *ok = detection->circumstances->ok_exit;
+    for (guint i = 0; ok && i < ok->len; i++)
+        if (g_array_index(ok, int, i) == status) return true;
+    return status == 0 && !(ok && ok->len);
+}
+
+bool trial_succeeded(const struct detection *detection) {
+    return detection->trace->ending == ENDING_EXIT &&
+           exit_is_ok(detection, detection->trace->status);
+}

@@ -1,0 +1,180 @@
+/* Deadlocks, hangs and timeouts, from the waits and stacks that the supervisor took. */
+#include "harness/detect/lock_names.h"
+
+enum { WAITS_TOLD_MAX = 4 };
+
+static const struct capture *capture_of(const struct trace *trace, uint32_t thread) {
+    FOR_EACH(const struct capture, capture, trace->snapshot)
+        if (thread && capture->thread == thread) return capture;
+    return NULL;
+}
+
+static struct scene scene_of_wait(const struct trace *trace, const struct blockage *blockage) {
+    return scene_at_end(trace, blockage->process, blockage->thread);
+}
+
+static struct culprit waiter_of(const struct trace *trace, const struct blockage *blockage) {
+    struct scene scene = scene_of_wait(trace, blockage);
+    const struct capture *capture = capture_of(trace, blockage->thread);
+    return culprit_at(scene, capture ? scene_focus(scene, capture->addresses) : 0);
+}
+
+/* In a hang, a thread that only waits for another to end is not to blame. */
+static bool is_at_heart(const struct trace *trace, const struct blockage *blockage) {
+    if (trace->ending == ENDING_DEADLOCK) return blockage->in_cycle || blockage->owner_gone;
+    return trace->ending == ENDING_HANG && blockage->kind != LOCK_JOIN &&
+           blockage->kind != LOCK_CHILD;
+}
+
+static GPtrArray *heart_of(const struct trace *trace) {
+    GPtrArray *heart = g_ptr_array_new();
+    for (guint i = 0; i < trace->blockages->len; i++) {
+        struct blockage *blockage = &g_array_index(trace->blockages, struct blockage, i);
+        if (is_at_heart(trace, blockage)) g_ptr_array_add(heart, blockage);
+    }
+    return heart;
+}
+
+static void tell_wait(GString *story, const struct trace *trace, const struct blockage *blockage) {
+    g_autofree char *lock =
+        lock_phrase(scene_of_wait(trace, blockage), blockage->kind, blockage->object);
+    struct culprit waiter = waiter_of(trace, blockage);
+    g_string_append_printf(story, "%sthread %u waits", story->len ? "; " : "", blockage->thread);
+    if (waiter.module) g_string_append_printf(story, " in %s", waiter.shown);
+    const struct thread *holder = trace_thread(trace, blockage->holder);
+    if (blockage->kind == LOCK_JOIN && blockage->holder)
+        g_string_append_printf(story, " for thread %u to end", blockage->holder);
+    else if (blockage->owner_gone)
+        g_string_append_printf(story, " for %s, whose owner %s", lock,
+                               !holder                                ? "is gone"
+                               : holder->process != blockage->process ? "was lost in a fork"
+                                                                      : "has ended");
+    else if (blockage->holder == blockage->thread)
+        g_string_append_printf(story, " for %s, which it holds itself", lock);
+    else if (blockage->holder)
+        g_string_append_printf(story, " for %s, which thread %u holds", lock, blockage->holder);
+    else
+        g_string_append_printf(story, " for %s", lock);
+}
+
+static void add_python_frames(struct sighting *sighting, const struct trace *trace,
+                              uint32_t number) {
+    const struct thread *thread = trace_thread(trace, number);
+    FOR_EACH(const struct python_stack, python, trace->python_stacks) {
+        if (!thread || python->thread_handle != thread->handle || !python->stack->frames->len)
+            continue;
+        struct stack *stack = stack_copy(python->stack);
+        stack->thread = (int)number;
+        sighting_add_stack(sighting, stack, NULL);
+        return;
+    }
+}
+
+static void add_wait(struct sighting *sighting, const struct trace *trace,
+                     const struct blockage *blockage) {
+    struct scene scene = scene_of_wait(trace, blockage);
+    struct wait *wait =
+        finding_add_wait(sighting->finding, (int)blockage->thread, lock_kind_name(blockage->kind));
+    wait->name = g_strdup(lock_variable(scene, blockage->kind, blockage->object));
+    wait->held_by = (int)blockage->holder;
+    wait->owner_gone = blockage->owner_gone;
+    wait->in_cycle = blockage->in_cycle;
+
+    const struct capture *capture = capture_of(trace, blockage->thread);
+    if (capture && capture->addresses->len &&
+        (is_at_heart(trace, blockage) || trace->ending == ENDING_HANG))
+        sighting_add_stack(sighting, scene_stack(scene, "waiting", capture->addresses),
+                           lock_phrase(scene, blockage->kind, blockage->object));
+    if (!blockage->holder_site || !is_at_heart(trace, blockage)) return;
+    struct scene holder = scene_at_end(trace, blockage->process, blockage->holder);
+    sighting_add_stack(sighting, site_stack(holder, "acquired", blockage->holder_site),
+                       lock_phrase(scene, blockage->kind, blockage->object));
+}
+
+static const char *fix_for(const struct trace *trace, const GPtrArray *heart) {
+    unsigned kinds = 0;
+    bool forked = false;
+    FOR_EACH(const struct blockage, blockage, heart) {
+        const struct process *process = trace_process(trace, blockage->process);
+        kinds |= 1u << blockage->kind;
+        forked |= process && process->forked_from && !blockage->in_cycle;
+    }
+    if (forked)
+        return "stop the other threads before fork, or take the lock in a pthread_atfork handler";
+    if (kinds & 1u << LOCK_LOADER)
+        return "constructors and destructors run under the loader's lock: move the waiting into an "
+               "explicit init or shutdown function";
+    if (kinds & 1u << LOCK_GIL && heart->len > 1)
+        return "release the GIL before waiting for the other lock";
+    if (kinds & 1u << LOCK_CONDVAR)
+        return "change the condition only with its mutex held, and signal after every change";
+    return NULL;
+}
+
+/* The id goes by a lock's name where it has one, since any of its users may be the one to wait. */
+static void name_parts(const struct trace *trace, const GPtrArray *heart, GPtrArray *parts,
+                       GPtrArray *locks, struct culprit *blamed) {
+    FOR_EACH(const struct blockage, blockage, heart) {
+        struct scene scene = scene_of_wait(trace, blockage);
+        struct culprit waiter = waiter_of(trace, blockage);
+        const char *variable = lock_variable(scene, blockage->kind, blockage->object);
+        const char *name = variable                                           ? variable
+                           : blockage->kind != LOCK_LOADER && waiter.function ? waiter.function
+                                                                              : "";
+        g_ptr_array_add(parts, g_strconcat(lock_kind_name(blockage->kind), " ", name, NULL));
+        g_ptr_array_add(locks, lock_phrase(scene, blockage->kind, blockage->object));
+        if (waiter.module &&
+            (!blamed->module || (blamed->module->startup && !waiter.module->startup)))
+            *blamed = waiter;
+    }
+}
+
+static void summarize(struct sighting *sighting, const struct trace *trace,
+                      const GPtrArray *heart) {
+    g_autoptr(GString) story = g_string_new("");
+    for (guint i = 0; i < heart->len && i < WAITS_TOLD_MAX; i++)
+        tell_wait(story, trace, heart->pdata[i]);
+    if (heart->len > WAITS_TOLD_MAX)
+        g_string_append_printf(story, "; and %u more", heart->len - WAITS_TOLD_MAX);
+    if (trace->ending == ENDING_TIMEOUT)
+        sighting_summarize(sighting, "the command was still running after %.3g s", trace->timeout);
+    else if (trace->ending == ENDING_HANG)
+        sighting_summarize(sighting, "every thread waits, and nothing is left to wake any%s%s",
+                           story->len ? ": " : "", story->str);
+    else
+        sighting_summarize(sighting, "%s", story->str);
+}
+
+void detect_stuck(struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    enum finding_kind kind = trace->ending == ENDING_DEADLOCK ? KIND_DEADLOCK
+                             : trace->ending == ENDING_HANG   ? KIND_HANG
+                                                              : KIND_TIMEOUT;
+    if (kind == KIND_TIMEOUT && trace->ending != ENDING_TIMEOUT) return;
+    g_autoptr(GPtrArray) heart = heart_of(trace);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) locks = g_ptr_array_new_with_free_func(g_free);
+    struct culprit blamed = {0};
+    name_parts(trace, heart, parts, locks, &blamed);
+    g_autofree char *key = sorted_set(parts), *lock_set = sorted_set(locks);
+
+    const struct blockage *first = heart->len ? heart->pdata[0] : NULL;
+    struct scene scene = first ? scene_of_wait(trace, first) : scene_at_end(trace, 0, 0);
+    struct sighting *sighting =
+        sight(detection, (struct identity){kind, NULL, NULL, key}, SEVERITY_ERROR, scene);
+    sighting->is_failure = true;
+    if (kind != KIND_DEADLOCK) sighting->process = 0;
+    sighting->finding->library = g_strdup(blamed.library);
+    sighting->finding->symbol = g_strdup(blamed.function);
+    summarize(sighting, trace, heart);
+    if (kind == KIND_DEADLOCK && heart->len > 1) sighting_add_cause(sighting, "locks %s", lock_set);
+    const char *fix = fix_for(trace, heart);
+    if (fix) sighting_fix(sighting, "%s", fix);
+
+    for (guint i = 0; i < trace->blockages->len; i++)
+        add_wait(sighting, trace, &g_array_index(trace->blockages, struct blockage, i));
+    if (detection->injected) sighting_add_call(sighting, trace, "failed", detection->injected);
+    sighting_add_bystanders(sighting, trace);
+    FOR_EACH(const struct capture, capture, trace->snapshot)
+        add_python_frames(sighting, trace, capture->thread);
+}

@@ -1,0 +1,91 @@
+/* Races and memory errors that valgrind or a sanitizer reported. */
+#include "harness/detect/tool_stacks.h"
+
+static struct scene end_of(const struct trace *trace, int pid) {
+    struct scene scene = scene_at_end(trace, 0, 0);
+    FOR_EACH(const struct process, process, trace->process_list)
+        if (process->pid == pid) scene.process = process->number;
+    return scene;
+}
+
+struct scene tool_scene(const struct trace *trace, const struct tool_report *report,
+                        const struct tool_stack *stack) {
+    struct scene end = end_of(trace, report->pid), scene = end;
+    for (guint i = 0; stack && i < stack->addresses->len; i++) {
+        const struct module *module =
+            scene_module(end, g_array_index(stack->addresses, uint64_t, i));
+        if (module && module->unmapped) scene.when = MIN(scene.when, module->unmapped->index);
+    }
+    return scene;
+}
+
+void sighting_add_tool_stacks(struct sighting *sighting, const struct trace *trace,
+                              const struct tool_report *report) {
+    FOR_EACH(const struct tool_stack, stack, report->stacks) {
+        struct scene scene = tool_scene(trace, report, stack);
+        scene.thread = stack->named->thread;
+        bool known = scene_focus(scene, stack->addresses);
+        struct stack *shown = known ? scene_stack(scene, stack->named->role, stack->addresses)
+                                    : stack_copy(stack->named);
+        g_free(shown->detail);
+        sighting_add_stack(sighting, shown, g_strdup(stack->named->detail));
+    }
+}
+
+static struct culprit culprit_of_stack(const struct trace *trace, const struct tool_report *report,
+                                       guint index) {
+    const struct tool_stack *stack =
+        index < report->stacks->len ? report->stacks->pdata[index] : NULL;
+    struct scene scene = tool_scene(trace, report, stack);
+    return culprit_at(scene, stack ? scene_focus(scene, stack->addresses) : 0);
+}
+
+static void report_error(struct detection *detection, const struct tool_report *report) {
+    const struct trace *trace = detection->trace;
+    struct scene scene = end_of(trace, report->pid);
+    /* The fault that follows is reported as a use-after-unload. */
+    const struct module *hit = scene_module(scene, report->address);
+    bool is_race = report->kind == TOOL_REPORT_RACE;
+    if (!is_race && hit && hit->unmapped && !trial_succeeded(detection)) return;
+
+    struct culprit culprit = culprit_of_stack(trace, report, 0);
+    struct culprit other = is_race ? culprit_of_stack(trace, report, 1) : culprit;
+    /* Either access of a race can be the one that comes second. */
+    bool swap = is_race && other.module && g_strcmp0(other.shown, culprit.shown) < 0;
+    struct culprit first = swap ? other : culprit, second = swap ? culprit : other;
+    struct identity identity = {is_race ? KIND_DATA_RACE : KIND_MEMORY_ERROR, first.library,
+                                first.function, is_race ? second.function : NULL};
+    scene.when = 0; /* before whatever it led to */
+    struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, scene);
+    if (!sighting) return;
+    if (is_race && other.module && !g_str_equal(first.shown, second.shown))
+        sighting_summarize(sighting, "%s races with %s: %s", first.shown, second.shown,
+                           report->summary);
+    else
+        sighting_summarize(sighting, "in %s: %s", culprit.shown, report->summary);
+    sighting->is_failure = true;
+    sighting_add_tool_stacks(sighting, trace, report);
+}
+
+static void report_signal(struct detection *detection, const struct tool_report *report) {
+    if (!report->stacks->len) return;
+    const struct tool_stack *stack = report->stacks->pdata[0];
+    int signal = strstr(report->what, "BUS")    ? SIGBUS
+                 : strstr(report->what, "FPE")  ? SIGFPE
+                 : strstr(report->what, "ABRT") ? SIGABRT
+                 : strstr(report->what, "ILL")  ? SIGILL
+                                                : SIGSEGV;
+    detect_fault(detection, &(struct fault){end_of(detection->trace, report->pid), stack->addresses,
+                                            NULL, signal, report->address});
+}
+
+void detect_tool_reports(struct detection *detection) {
+    if (!detection->trace->tool_reports) return;
+    FOR_EACH(const struct tool_report, report, detection->trace->tool_reports) {
+        if (report->kind == TOOL_REPORT_RACE || report->kind == TOOL_REPORT_MEMORY)
+            report_error(detection, report);
+        if (report->kind == TOOL_REPORT_SIGNAL) report_signal(detection, report);
+        if (report->kind == TOOL_REPORT_FAILURE)
+            detection_doubt(detection, "the tool failed: %s", report->summary);
+    }
+}

@@ -1,0 +1,13 @@
+/* Placing the stacks of valgrind and the sanitizers among the modules that the trace knows. */
+#pragma once
+
+#include "harness/detect/detector.h"
+#include "harness/tools/tool.h"
+
+/* A tool does not say when something happened. This is a moment at which the stack's code was
+ * there. */
+struct scene tool_scene(const struct trace *trace, const struct tool_report *report,
+                        const struct tool_stack *stack);
+
+void sighting_add_tool_stacks(struct sighting *sighting, const struct trace *trace,
+                              const struct tool_report *report);

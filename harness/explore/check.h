@@ -1,0 +1,10 @@
+/* Making a finding's plan as small and as dependable as it can be. These trials are not counted. */
+#pragma once
+
+#include "harness/explore/crew.h"
+
+/* Shrinks and replays each plan in the ledger that has not been tried, and keeps it if it does
+ * better than the one before. `seconds_left` bounds the effort. */
+bool check_untried_plans(struct crew *crew, double seconds_left, GError **error);
+
+bool check_is_due(const struct crew *crew);

@@ -1,0 +1,319 @@
+/* Directed pauses. Random delays seldom hit a window of a microsecond; holding one thread inside
+ * the window while another goes through its lifecycle call hits it every time. */
+#include "harness/detect/lock_graph.h"
+#include "harness/explore/planner.h"
+#include "harness/explore/spots.h"
+#include "harness/trace/stacks.h"
+
+#include <math.h>
+
+enum {
+    PAIRS_EXAMINED_MAX = 200000,
+    IDEAS_KEPT = 600,
+    OCCURRENCES_PAIRED = 3,
+    GATE_THREADS_TRIED = 16
+};
+/* A hold is capped well above the time that the observed run took between its points. */
+#define LIMIT_BASE 0.4
+#define LIMIT_PER_OBSERVED 5
+#define LIMIT_MAX 30.0
+#define SLEEP 0.05
+
+/* A plan, before the cost of building it. */
+struct idea {
+    double score;
+    const struct spot *at;
+    const struct spot *meets; /* where the other thread waits for `at`, or NULL */
+    const struct spot *until; /* or NULL to wait until the others block */
+    bool fixed;
+};
+
+struct study {
+    struct planner *planner;
+    const struct trace *trace;
+    const struct spots *spots;
+    GArray *ideas;
+    long pairs;
+};
+
+static bool is(const struct spot *spot, enum call call, enum phase phase) {
+    return spot->point.call == call && spot->point.phase == phase;
+}
+
+static const struct module *home_of(const struct study *study, const struct spot *spot) {
+    const struct event *created = spot->thread->created;
+    return created ? trace_module_at(study->trace, created->process, created->index,
+                                     spot->thread->start_routine)
+                   : NULL;
+}
+
+static bool may_touch(const struct study *study, const struct spot *spot) {
+    const struct module *home = spot ? home_of(study, spot) : NULL;
+    return spot && (planner_may_touch(study->planner, spot->point.library) ||
+                    planner_may_touch(study->planner, spot->point.subject) ||
+                    planner_may_touch(study->planner, home ? home->name : NULL));
+}
+
+static void propose(struct study *study, struct idea idea) {
+    if (idea.score > 0 && (may_touch(study, idea.at) || may_touch(study, idea.meets)))
+        g_array_append_val(study->ideas, idea);
+}
+
+static bool goes_in(const struct module *module, const struct spot *before,
+                    const struct spot *after) {
+    return module && module->unmapped && module->unmapped->thread == before->event->thread &&
+           module->unmapped->index > before->event->index &&
+           module->unmapped->index < after->event->index;
+}
+
+static bool is_native_gil_take(const struct study *study, const struct spot *spot) {
+    if (!is(spot, CALL_GIL_TAKE, PHASE_BEFORE) || !spot->module || module_is_python(spot->module))
+        return false;
+    const struct module *home = home_of(study, spot);
+    return !home || !module_is_python(home);
+}
+
+static double score_against_close(const struct study *study, const struct spot *spot,
+                                  const struct spot *before, const struct spot *after) {
+    /* After a call the thread has told others what it did, so they are free to go on. */
+    if (goes_in(spot->module, before, after)) return spot->point.phase == PHASE_AFTER ? 92 : 88;
+    if (goes_in(home_of(study, spot), before, after))
+        return is(spot, CALL_THREAD_START, PHASE_AFTER) ? 84 : 40;
+    /* It may have just fetched a pointer into the library. */
+    if (is(spot, CALL_UNLOCK, PHASE_AFTER) || is(spot, CALL_SEM_WAIT, PHASE_AFTER)) return 35;
+    return spot->point.call == CALL_THREAD_END || spot->point.call <= CALL_DLCLOSE ? 20 : 8;
+}
+
+static double score_pair(const struct study *study, const struct spot *spot,
+                         const struct spot *before, const struct spot *after) {
+    bool just_acquired = spot->point.phase == PHASE_AFTER && spot->point.call >= CALL_MUTEX_LOCK &&
+                         spot->point.call != CALL_UNLOCK &&
+                         (spot->holds_lock || spot->point.call == CALL_SEM_WAIT);
+    switch (before->point.call) {
+    case CALL_DLCLOSE:
+        return score_against_close(study, spot, before, after);
+    case CALL_FORK:
+        return just_acquired ? 90 : spot->holds_lock ? 25 : 0;
+    case CALL_FINALIZE:
+        return is_native_gil_take(study, spot)         ? 90
+               : spot->point.call == CALL_THREAD_START ? 30
+                                                       : 5;
+    case CALL_EXIT:
+        if (is_native_gil_take(study, spot)) return 78;
+        return spot->module && !module_is_runtime(spot->module) ? 30
+               : spot->point.call == CALL_THREAD_START          ? 25
+                                                                : 4;
+    default:
+        return spot->point.call <= CALL_DLCLOSE || spot->point.call == CALL_GIL_TAKE ? 12 : 0;
+    }
+}
+
+static void pair_with_others(struct study *study, const struct spot *before,
+                             const struct spot *after) {
+    bool has_company = false;
+    FOR_EACH(const struct spot, spot, study->spots->all) {
+        if (spot->thread == before->thread || spot->event->process != before->event->process)
+            continue;
+        if (++study->pairs > PAIRS_EXAMINED_MAX) {
+            study->planner->uncovered = true;
+            break;
+        }
+        if (!spots_are_concurrent(study->spots, spot, before)) continue;
+        has_company = true;
+        propose(study,
+                (struct idea){score_pair(study, spot, before, after), spot, before, after, false});
+    }
+    /* Threads that make no call that we see still run into what has just gone, given time. */
+    if (has_company && (before->point.call == CALL_DLCLOSE || before->point.call == CALL_EXIT))
+        propose(study, (struct idea){.score = before->point.call == CALL_EXIT ? 76 : 55,
+                                     .at = after,
+                                     .fixed = true});
+}
+
+static bool is_lifecycle(enum call call) {
+    return call == CALL_DLOPEN || call == CALL_DLCLOSE || call == CALL_FORK || call == CALL_EXIT ||
+           call == CALL_INITIALIZE || call == CALL_FINALIZE;
+}
+
+static void propose_pairs(struct study *study, const GPtrArray *list, bool teardown) {
+    for (guint i = 0; i < list->len; i++) {
+        const struct spot *before = list->pdata[i];
+        enum call call = before->point.call;
+        if (!is_lifecycle(call) || before->point.phase != PHASE_BEFORE ||
+            before->point.occurrence > OCCURRENCES_PAIRED ||
+            teardown != (call != CALL_DLOPEN && call != CALL_INITIALIZE))
+            continue;
+        for (guint k = i + 1; k < list->len; k++) {
+            const struct spot *after = list->pdata[k];
+            if (!is(after, call, PHASE_AFTER) || after->event->site != before->event->site ||
+                g_strcmp0(after->point.subject, before->point.subject) != 0)
+                continue;
+            pair_with_others(study, before, after);
+            break;
+        }
+    }
+}
+
+/* The nearest spot of another thread that can wait for this one; NULL if it ran alone. */
+static const struct spot *any_gate(const struct study *study, const struct spot *spot) {
+    const struct event *created = spot->thread->created;
+    const struct spot *gate = created ? spots_gate_for(study->spots, spot, created->thread) : NULL;
+    int tried = 0;
+    FOR_EACH(const struct thread, thread, study->trace->thread_list) {
+        if (gate || tried == GATE_THREADS_TRIED) break;
+        if (thread == spot->thread || thread->process != spot->thread->process ||
+            (thread->ended && thread->ended->index < spot->event->index &&
+             study->trace->thread_list->len > GATE_THREADS_TRIED))
+            continue;
+        tried++;
+        gate = spots_gate_for(study->spots, spot, thread->number);
+    }
+    return gate;
+}
+
+static double score_alone(const struct spot *spot) {
+    if (is(spot, CALL_COND_WAIT, PHASE_BEFORE))
+        return 74; /* between testing a condition and waiting */
+    if (spot->point.call == CALL_THREAD_START) return 38;
+    if (is(spot, CALL_ONCE, PHASE_AFTER) || is(spot, CALL_STATIC_INIT, PHASE_AFTER)) return 36;
+    if (is(spot, CALL_THREAD_CREATE, PHASE_AFTER)) return 28;
+    if (spot->holds_lock && spot->point.phase == PHASE_BEFORE) return 24;
+    if (spot->point.call == CALL_EXIT || spot->point.call == CALL_JOIN) return 0;
+    bool lets_others_go = spot->point.call == CALL_UNLOCK || spot->point.call == CALL_GIL_DROP ||
+                          is(spot, CALL_SEM_POST, PHASE_AFTER);
+    return lets_others_go || is_lifecycle(spot->point.call) ? 16 : 6;
+}
+
+static void propose_singles(struct study *study) {
+    bool first_study = !study->planner->points->len;
+    FOR_EACH(const struct spot, spot, study->spots->all) {
+        /* A hold tries again in each later round by itself. */
+        if (spot->event->b > 1 && spot->point.call > CALL_DLCLOSE) continue;
+        if (!may_touch(study, spot) || !any_gate(study, spot)) continue;
+        double score = score_alone(spot);
+        if (spot->module && module_is_runtime(spot->module) && spot->point.call != CALL_COND_WAIT)
+            score /= 3;
+        propose(study, (struct idea){.score = score, .at = spot});
+        if (first_study) g_ptr_array_add(study->planner->points, point_copy(&spot->point));
+    }
+    study->planner->uncovered |= study->trace->points_left_out && study->planner->points->len;
+}
+
+static void add_gate(struct action *pause, const struct spot *gate) {
+    if (gate && gate->point.thread != pause->at->thread)
+        g_ptr_array_add(pause->gates, point_copy(&gate->point));
+}
+
+static void add_pause(const struct study *study, struct plan *plan, const struct idea *idea,
+                      bool gated) {
+    struct action *pause = plan_add(plan, ACTION_PAUSE);
+    pause->at = point_copy(&idea->at->point);
+    pause->fixed = idea->fixed;
+    pause->limit = SLEEP;
+    if (idea->fixed) return;
+    if (idea->until) pause->until = point_copy(&idea->until->point);
+    /* The early gate keeps the other thread from getting past the window before it opens. */
+    const struct spot *early =
+        idea->meets ? spots_gate_for(study->spots, idea->at, idea->meets->event->thread)
+                    : any_gate(study, idea->at);
+    if (gated && early && (!idea->meets || early->event->index < idea->meets->event->index))
+        add_gate(pause, early);
+    if (gated) add_gate(pause, idea->meets);
+
+    double end = idea->until ? idea->until->event->seconds : study->trace->seconds;
+    double span = fabs(end - idea->at->event->seconds) +
+                  (early ? fabs(idea->at->event->seconds - early->event->seconds) : 0);
+    pause->limit = MIN(ceil((LIMIT_BASE + LIMIT_PER_OBSERVED * span) * 10) / 10, LIMIT_MAX);
+}
+
+static char *idea_key(const struct idea *idea) {
+    g_autofree char *at = point_key(&idea->at->point);
+    const struct spot *other = idea->until ? idea->until : idea->meets;
+    g_autofree char *partner =
+        other ? point_key(&other->point) : g_strdup(idea->fixed ? "sleep" : "others");
+    return g_strconcat("pause ", at, " / ", partner, NULL);
+}
+
+/* Holding each thread of a cycle just before its second lock lets the last one close the cycle. */
+static void plan_inversion(struct study *study, const struct inversion *inversion,
+                           guint free_edge) {
+    const struct spot *spots[INVERSION_LENGTH_MAX];
+    for (guint i = 0; i < inversion->length; i++)
+        spots[i] = spots_before_edge(study->spots, inversion->edges[i].event,
+                                     inversion->edges[i].wanted.kind);
+    g_autoptr(Plan) plan = plan_new();
+    g_autoptr(GString) key = g_string_new("");
+    bool allowed = false;
+    for (guint i = 0; i < inversion->length; i++) {
+        allowed |= may_touch(study, spots[i]);
+        if (i == free_edge) continue;
+        if (!spots[i] || !any_gate(study, spots[i])) return;
+        const struct spot *meets = spots[free_edge];
+        struct idea idea = {
+            .at = spots[i],
+            .meets = meets && spots_are_concurrent(study->spots, spots[i], meets) ? meets : NULL};
+        add_pause(study, plan, &idea, !plan->actions->len);
+        g_autofree char *part = idea_key(&idea);
+        g_string_append(key, part);
+    }
+    /* The thread that came first in the observed run is the easier one to hold. */
+    bool is_last =
+        inversion->edges[free_edge].event->index > inversion->edges[!free_edge].event->index;
+    if (allowed)
+        planner_add(study->planner, g_steal_pointer(&plan), g_strdup(key->str),
+                    (inversion->strong ? 99 : 94) + is_last);
+}
+
+static void plan_inversions(struct study *study) {
+    bool truncated = false;
+    g_autoptr(GArray) inversions = lock_inversions(study->trace, &truncated);
+    for (guint i = 0; i < inversions->len; i++) {
+        const struct inversion *inversion = &g_array_index(inversions, struct inversion, i);
+        for (guint edge = 0; edge < inversion->length; edge++)
+            plan_inversion(study, inversion, edge);
+    }
+}
+
+static gint best_first(const void *left, const void *right) {
+    double first = ((const struct idea *)left)->score, second = ((const struct idea *)right)->score;
+    return (first < second) - (first > second);
+}
+
+/* The same code on another thread, or in another round, is less likely to show anything new. */
+static void favour_novelty(GArray *ideas) {
+    g_array_sort(ideas, best_first);
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < ideas->len; i++) {
+        struct idea *idea = &g_array_index(ideas, struct idea, i);
+        const struct spot *at = idea->at;
+        uint64_t place =
+            at->module ? at->event->site - at->module->image.bias : at->thread->start_routine;
+        uint64_t meets = idea->meets ? idea->meets->event->site + idea->meets->point.call + 1 : 0;
+        void *key =
+            GSIZE_TO_POINTER((place * 64 + at->point.call * 2 + at->point.phase) * 1000003 + meets);
+        int seen = GPOINTER_TO_INT(g_hash_table_lookup(counts, key)) + 1;
+        g_hash_table_insert(counts, key, GINT_TO_POINTER(seen));
+        idea->score /= sqrt(seen);
+    }
+    g_array_sort(ideas, best_first);
+}
+
+void plan_pauses(struct planner *planner, const struct trace *trace) {
+    if (trace->thread_list->len < 2) return;
+    g_autoptr(Spots) spots = spots_new(trace);
+    g_autoptr(GArray) ideas = g_array_new(FALSE, FALSE, sizeof(struct idea));
+    struct study study = {planner, trace, spots, ideas, 0};
+    plan_inversions(&study);
+    for (int teardown = 1; teardown >= 0; teardown--)
+        FOR_EACH(const struct thread, thread, trace->thread_list)
+            propose_pairs(&study, spots_of_thread(spots, thread->number), teardown);
+    propose_singles(&study);
+    favour_novelty(ideas);
+    for (guint i = 0; i < ideas->len && i < IDEAS_KEPT; i++) {
+        const struct idea *idea = &g_array_index(ideas, struct idea, i);
+        struct plan *plan = plan_new();
+        add_pause(&study, plan, idea, true);
+        planner_add(planner, plan, idea_key(idea), idea->score);
+    }
+    planner->left_out = MAX(planner->left_out, (long)ideas->len - IDEAS_KEPT);
+}
