@@ -9,9 +9,6 @@ enum { OPTION_NAME = OWN_OPTION_FIRST, OPTION_TAG, OPTION_SKIP_TAG, OPTION_LIST 
 /* A suite has many findings, and each check of a plan is a trial. */
 enum { PLAN_CHECKS = 2 };
 
-/* Starts the reason of a variant that neither met nor missed its expectation. */
-#define UNDECIDED "inconclusive: "
-
 static const struct argp_option options[] = {
     {"name", OPTION_NAME, "GLOB", 0, "Only scenarios or variants with such a name", 0},
     {"tag", OPTION_TAG, "TAG", 0, "Only those with one of these tags", 0},
@@ -60,7 +57,9 @@ static bool hunt_order(const struct invocation *invocation, const struct variant
     for (settings.first |= variant->expect != NULL;; settings.first = false) {
         g_autoptr(Target) target = variant_target(variant, order, invocation->target);
         g_autoptr(Report) part = new_part(invocation);
-        if (!campaign_hunt(target, &settings, part, error)) return false;
+        if (!invocation_launch_scenario(target, settings.tool, error) ||
+            !campaign_hunt(target, &settings, part, error))
+            return false;
         suppressions_apply(invocation->suppressions, part);
         bool cut_short = settings.first && has_error(part) && !campaign_stop_signal();
         if (cut_short && !is_settled(invocation, variant, part)) continue;
@@ -90,7 +89,7 @@ static char *judge(const struct invocation *invocation, const struct variant *va
                    const struct report *part) {
     const char *doubt = campaign_stop_signal() ? "stopped by a signal" : part->inconclusive;
     if (doubt && !expect_is_broken(variant->expect, part->findings, invocation->fail_on))
-        return g_strconcat(UNDECIDED, doubt, NULL);
+        return g_strconcat(SCENARIO_UNDECIDED, doubt, NULL);
     return expect_judge(variant->expect, part->findings, invocation->fail_on);
 }
 
@@ -126,7 +125,7 @@ static enum exit_status suite_status(const struct report *report) {
     enum exit_status status = STATUS_CLEAN;
     EACH(const struct scenario_result, result, report->scenarios) {
         if (result->passed) continue;
-        if (!g_str_has_prefix(result->reason, UNDECIDED)) return STATUS_FINDINGS;
+        if (!g_str_has_prefix(result->reason, SCENARIO_UNDECIDED)) return STATUS_FINDINGS;
         status = STATUS_INCONCLUSIVE;
     }
     return status;
