@@ -1,5 +1,6 @@
 #include "harness/cli/test.h"
 
+#include "harness/cli/options.h"
 #include "harness/scenario/expect.h"
 #include "harness/scenario/suite.h"
 #include "reports/each.h"
