@@ -8,7 +8,8 @@ steps:
   - {call: engine.engine_environment_create, args: ["cpu,threaded"], equals: 0}
   - {call: engine.engine_session_initialize, equals: 0}
   - call: engine.engine_session_run
-    args: [x 2 3 add mul 1 mul neg neg relu median, {array: [2], type: double}, 1, {buffer: 8}, null]
+    args: [x 2 3 add mul 1 mul neg neg relu median, {array: [2], type: double}, 1,
+           {buffer: 8}, null]
     equals: 0
   - fork:
       - call: engine.engine_session_run
@@ -20,7 +21,8 @@ steps:
       - {call: engine.engine_session_finalize, equals: 0, always: true}
       - {call: engine.engine_environment_destroy, equals: 0, always: true}
   - call: engine.engine_session_run
-    args: [x 2 3 add mul 1 mul neg neg relu median, {array: [2], type: double}, 1, {buffer: 8}, null]
+    args: [x 2 3 add mul 1 mul neg neg relu median, {array: [2], type: double}, 1,
+           {buffer: 8}, null]
     equals: 0
   - {call: engine.engine_session_finalize, equals: 0, always: true}
   - {call: engine.engine_environment_destroy, equals: 0, always: true}

@@ -11,7 +11,8 @@ steps:
   - any-order:
       - - {call: engine.engine_session_initialize, equals: 0}
         - call: engine.engine_session_run
-          args: [x 2 3 add mul, {array: [2], type: double}, 1, {buffer: 8}, {out: kernels, type: int}]
+          args: [x 2 3 add mul, {array: [2], type: double}, 1,
+                 {buffer: 8}, {out: kernels, type: int}]
           equals: 0
         - {check: $kernels, equals: 1}
       - - {call: engine.engine_session_finalize, equals: 0, always: true}

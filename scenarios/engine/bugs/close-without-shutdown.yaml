@@ -20,7 +20,11 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: close-without-shutdown}
-    expect: {kind: use-after-unload, library: libengine.so, symbol: kernel_registry_free}
+    expect:
+      kind: use-after-unload
+      library: libengine.so
+      symbol: kernel_registry_free
+      needs: defer
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

@@ -17,12 +17,13 @@ steps:
     equals: x 5 mul relu
   - {call: engine.engine_generator_finalize, equals: 0, always: true}
   - unload: engine
+  - {call: python.Py_IsInitialized, equals: 1}
   - {call: python.PyEval_RestoreThread, args: [$state], always: true}
   - {call: python.Py_FinalizeEx, equals: 0, always: true}
 variants:
   - name: bug
     env: {ENGINE_BUG: finalize-borrowed}
-    expect: {kind: gil-misuse, library: libbridge_*}
+    expect: {kind: gil-misuse, library: libbridge_*, summary: "*finalized an interpreter*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

@@ -24,7 +24,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: fork-with-threads}
-    expect: {kind: deadlock}
+    expect: {kind: deadlock, library: libprovider_threaded.so, summary: "*queue_lock*fork*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

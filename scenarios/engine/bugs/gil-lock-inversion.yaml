@@ -18,7 +18,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: gil-lock-inversion}
-    expect: {kind: deadlock}
+    expect: {kind: deadlock, library: libbridge_*, summary: "*python_registry_lock*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

@@ -20,7 +20,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: incomplete-shutdown}
-    expect: {kind: dangling-callback, library: libprovider_cpu.so}
+    expect: {kind: dangling-callback, library: libprovider_cpu.so, summary: "*return_scratch*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

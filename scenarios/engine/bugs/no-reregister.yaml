@@ -18,7 +18,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: no-reregister}
-    expect: {kind: expectation, library: libengine.so}
+    expect: {kind: expectation, library: libengine.so, needs: pin}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

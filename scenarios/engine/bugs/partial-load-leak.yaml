@@ -13,7 +13,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: partial-load-leak}
-    expect: {kind: handle-leak, library: libpass_fold_constants.so}
+    expect: {kind: handle-leak, library: libpass_fold_constants.so, needs: fail*}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

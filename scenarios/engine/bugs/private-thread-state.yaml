@@ -24,7 +24,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: private-thread-state, ENGINE_GIL: cached}
-    expect: {kind: deadlock}
+    expect: {kind: deadlock, library: libclient_cached_b.so, summary: "*GIL*holds itself*"}
   - name: simple form
     env: {ENGINE_BUG: private-thread-state, ENGINE_GIL: simple}
     expect: clean

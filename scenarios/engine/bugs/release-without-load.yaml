@@ -18,7 +18,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: release-without-load}
-    expect: {kind: expectation, library: libengine.so}
+    expect: {kind: expectation, library: libengine.so, summary: '*gave "x 2 3 add*'}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

@@ -16,7 +16,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: relock-on-register}
-    expect: {kind: deadlock}
+    expect: {kind: deadlock, library: libengine.so, summary: "*registry_lock*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

@@ -18,7 +18,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: shutdown-once}
-    expect: {kind: expectation, library: libbridge_*}
+    expect: {kind: expectation, library: libbridge_*, step: "*cycle 2*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

@@ -18,7 +18,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: stale-loaded-flag}
-    expect: {kind: expectation, library: libengine.so}
+    expect: {kind: expectation, library: libengine.so, step: "*generate*cycle 2*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

@@ -23,7 +23,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: uncounted-users}
-    expect: {kind: expectation, library: libengine.so}
+    expect: {kind: expectation, library: libengine.so, summary: "*kernels gave 2*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean

@@ -12,7 +12,11 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: unload-from-destructor}
-    expect: {kind: use-after-unload, library: libengine.so, symbol: kernel_registry_free}
+    expect:
+      kind: use-after-unload
+      library: libengine.so
+      symbol: kernel_registry_free
+      needs: none
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean
