@@ -4,6 +4,9 @@
 #include "harness/yaml/writer.h"
 #include "reports/each.h"
 
+/* The budget of each hunt, so that all patterns together take less than one ordinary hunt. */
+enum { PATTERN_SECONDS = 5 };
+
 struct call_spec {
     char *symbol;
     struct document *arguments; /* a list of scalars */
@@ -207,6 +210,7 @@ char *probe_scenario(const struct probe *probe, struct report *report) {
     writer_begin_map(script.writer, NULL, LAYOUT_BLOCK);
     writer_integer(script.writer, "format", SCENARIO_FORMAT);
     writer_string(script.writer, "name", basename(probe->library));
+    writer_duration(script.writer, "time", PATTERN_SECONDS);
     if (probe->calls[STAGE_INIT]) {
         /* Going on after a failed initialize would be the probe's mistake, not the library's. */
         g_autofree char *shake = shake_name(SHAKE_ALL & ~SHAKE(ACTION_FAIL));

@@ -1,6 +1,7 @@
 name: OpenSSL hashes across reloads
 description: libcrypto asks never to be unloaded, so every cycle meets the same copy.
 tags: [libraries]
+time: 3s
 steps:
   - repeat: 20
     steps:

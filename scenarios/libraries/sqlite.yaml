@@ -1,6 +1,7 @@
 name: sqlite survives reloads while a worker lives on
 tags: [libraries]
 timeout: 5s
+time: 3s
 steps:
   - repeat: 20
     steps:

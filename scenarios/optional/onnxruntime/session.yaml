@@ -8,6 +8,7 @@ description: >
   and runs the buffer's destructor, dlclose cannot unload the library.
 tags: [optional, onnxruntime]
 timeout: 20s
+time: 5s
 define:
   # The square of a 2x2 matrix of bytes, as an ONNX ModelProto.
   - &model
