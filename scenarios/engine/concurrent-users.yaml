@@ -3,6 +3,7 @@
 name: concurrent users
 tags: [engine, correct, tsan]
 shake: [pause]
+time: 10s
 steps:
   - load: ${ENGINE_DIR:-../../build/fixtures/engine}/libengine.so
     as: engine

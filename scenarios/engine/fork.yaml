@@ -2,6 +2,7 @@
 name: a forked child goes on
 tags: [engine, correct]
 shake: [pause]
+time: 5s
 steps:
   - load: ${ENGINE_DIR:-../../build/fixtures/engine}/libengine.so
     as: engine
