@@ -103,7 +103,11 @@ static char *call_text(const struct trace *trace, const struct event *call) {
 void sighting_add_call(struct sighting *sighting, const struct trace *trace, const char *role,
                        const struct event *call) {
     if (call && call->type == EVENT_OPENED) call = trace_event(trace, call->c);
-    if (call) sighting_add_stack(sighting, event_stack(trace, role, call), call_text(trace, call));
+    if (!call) return;
+    struct stack *stack = event_stack(trace, role, call);
+    g_autofree char *text = call_text(trace, call);
+    bool by_step = call->step && !stack->frames->len;
+    sighting_add_stack(sighting, stack, g_strdup(by_step ? call->step->text : text));
 }
 
 void sighting_add_unload(struct sighting *sighting, const struct trace *trace,

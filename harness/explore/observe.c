@@ -45,10 +45,13 @@ static void done_plain(void *context, struct result *result) {
     struct observer *observer = context;
     struct observation *observation = observer->observation;
     observation->trials++;
-    observation->any_passed |= !result->diagnosis->failed;
+    const struct plan *plan = result->job.plan;
+    observation->any_passed |= !result->diagnosis->failed && !plan->actions->len;
     observation->has_cycles = observation->has_cycles || leak_trials_are_due(result->trace);
     planner_study(observer->planner, result->trace);
-    if (!observer->survey) observer->survey = planner_survey(observer->planner, result->trace);
+    if (!observer->survey && !plan->actions->len)
+        observer->survey = plan->watched->len ? planner_slow_survey(plan, result->trace)
+                                              : planner_survey(observer->planner, result->trace);
     if (observer->counted) crew_count(observer->crew, result);
 }
 
@@ -65,10 +68,14 @@ bool observe(struct crew *crew, struct planner *planner, long most, double deadl
                                 NULL};
     *observation = (struct observation){0};
     bool ran = crew_run(crew, &(struct batch){next_plain, done_plain, &observer}, error);
-    g_autoptr(Plan) survey = observer.survey;
-    if (!ran || !survey || observer.begun >= most || crew_clock() + crew->slowest > deadline)
-        return ran;
-    g_autoptr(Plan) plan = observe_adapt(crew, survey);
-    struct job job = {.plan = plan, .number = ++observer.begun, .record_points = true};
-    return crew_run_aside(crew, &job, 1, done_plain, &observer, error);
+    while (observer.survey) {
+        g_autoptr(Plan) survey = g_steal_pointer(&observer.survey);
+        if (!ran || observer.begun >= most || crew_clock() + crew->slowest > deadline ||
+            !may_go_on(&observer) || !observation->any_passed)
+            break;
+        g_autoptr(Plan) plan = observe_adapt(crew, survey);
+        struct job job = {.plan = plan, .number = ++observer.begun, .record_points = true};
+        ran = crew_run_aside(crew, &job, 1, done_plain, &observer, error);
+    }
+    return ran;
 }

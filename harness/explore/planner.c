@@ -61,28 +61,6 @@ void planner_study(struct planner *planner, const struct trace *trace) {
     g_ptr_array_sort(planner->candidates, most_promising_first);
 }
 
-static bool had_company(const struct trace *trace, const struct event *event) {
-    FOR_EACH(const struct thread, thread, trace->thread_list)
-        if (thread->process == event->process && thread->number != event->thread &&
-            !(thread->ended && trace_orders(trace, thread->ended, event)) &&
-            !(thread->created && trace_orders(trace, event, thread->created)))
-            return true;
-    return false;
-}
-
-struct plan *planner_survey(const struct planner *planner, const struct trace *trace) {
-    if (!(planner->shake & SHAKE(ACTION_PAUSE))) return NULL;
-    g_autoptr(Plan) plan = plan_new();
-    FOR_EACH(const struct process, process, trace->process_list)
-        FOR_EACH(const struct module, module, process->modules)
-            if (module->unmapped && plan->watched->len < PLAN_ACTIONS_MAX &&
-                planner_may_touch(planner, module->name) &&
-                !g_ptr_array_find_with_equal_func(plan->watched, module->name, g_str_equal, NULL) &&
-                had_company(trace, module->unmapped))
-                g_ptr_array_add(plan->watched, g_strdup(module->name));
-    return plan->watched->len ? g_steal_pointer(&plan) : NULL;
-}
-
 struct plan *planner_random(const struct planner *planner, uint64_t seed) {
     if (!planner->points->len) return NULL;
     g_autoptr(GRand) random = g_rand_new_with_seed_array((guint32[]){(guint32)seed, seed >> 32}, 2);

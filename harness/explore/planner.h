@@ -30,6 +30,10 @@ void planner_study(struct planner *planner, const struct trace *trace);
  * or NULL if there are none. Its trace is worth studying too. */
 struct plan *planner_survey(const struct planner *planner, const struct trace *trace);
 
+/* If the survey saw no other thread in one of its libraries, the closing thread may just have been
+ * too quick. Returns the survey with that thread slowed down, or else NULL. */
+struct plan *planner_slow_survey(const struct plan *survey, const struct trace *trace);
+
 /* A plan that depends only on the points and the seed; NULL if there are no points. */
 struct plan *planner_random(const struct planner *planner, uint64_t seed);
 

@@ -100,8 +100,8 @@ const GPtrArray *spots_of_thread(const struct spots *spots, uint32_t thread) {
 bool spots_are_concurrent(const struct spots *spots, const struct spot *first,
                           const struct spot *second) {
     return first->event->process == second->event->process && first->thread != second->thread &&
-           !trace_orders(spots->trace, first->event, second->event) &&
-           !trace_orders(spots->trace, second->event, first->event);
+           !trace_sequences(spots->trace, first->event, second->event) &&
+           !trace_sequences(spots->trace, second->event, first->event);
 }
 
 /* The number of spots in the list that come before an event. */

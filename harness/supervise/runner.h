@@ -9,12 +9,8 @@ struct runner {
     struct session *session;
     char *session_entry; /* DLSHAKE_SESSION=... */
     char *folder, *trial_folder, *log_folder;
-    /* From "library function" to its struct function_range, once the shim has asked for it. */
+    /* From "library function" to its struct function_pieces, once the shim has asked for it. */
     GHashTable *functions;
-};
-
-struct function_range {
-    uint64_t start, end;
 };
 
 struct watch {

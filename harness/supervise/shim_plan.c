@@ -40,9 +40,8 @@ static char *function_key(const struct pause_rule *rule, const char *function) {
     return g_strdup_printf("%.*s %s", SHIM_NAME_SIZE, rule->library, function);
 }
 
-static void set_range(struct pause_rule *rule, const struct function_range *range) {
-    rule->function_start = range->start;
-    rule->function_end = range->end;
+static void set_function(struct pause_rule *rule, const struct function_pieces *pieces) {
+    rule->function = *pieces;
     rule->function_state = FUNCTION_RESOLVED;
 }
 
@@ -68,8 +67,8 @@ static void add_pause_rule(struct watch *watch, const struct pause_rule *model,
     if (!point->function) return;
     rule->function_state = FUNCTION_UNRESOLVED;
     g_autofree char *key = function_key(rule, point->function);
-    const struct function_range *known = g_hash_table_lookup(watch->runner->functions, key);
-    if (known) set_range(rule, known);
+    const struct function_pieces *known = g_hash_table_lookup(watch->runner->functions, key);
+    if (known) set_function(rule, known);
 }
 
 static void add_pause(struct watch *watch, const struct action *action, guint index) {
@@ -101,14 +100,20 @@ void shim_plan_resolve(struct watch *watch, uint32_t index, const struct module 
     const char *function = index < SHIM_PAUSE_RULES ? watch->rule_functions[index] : NULL;
     if (!function || !module) return;
     struct pause_rule *rule = &watch->session->pause_rules[index];
-    struct function_range range = {0};
-    if (symbols_function_range(&module->image, function, &range.start, &range.end)) {
+    g_autoptr(GArray) ranges = symbols_function_pieces(&module->image, function);
+    struct function_pieces pieces = {0};
+    for (guint i = 0; i < ranges->len; i++) {
+        guint piece = MIN(i, SHIM_FUNCTION_PIECES - 1); /* The last one spans the rest. */
+        if (piece == i) pieces.start[piece] = g_array_index(ranges, struct address_range, i).start;
+        pieces.end[piece] = g_array_index(ranges, struct address_range, i).end;
+    }
+    if (ranges->len) {
         g_hash_table_insert(watch->runner->functions, function_key(rule, function),
-                            g_memdup2(&range, sizeof range));
+                            g_memdup2(&pieces, sizeof pieces));
     } else {
         g_autofree char *sentence = g_strdup_printf(
             "the plan pauses in %s, but %s has no such function any more", function, module->name);
         trace_note_unseen(watch->trace, sentence);
     }
-    set_range(rule, &range);
+    set_function(rule, &pieces);
 }

@@ -116,6 +116,10 @@ struct stack *scene_stack(struct scene scene, const char *role, const GArray *ad
         uint64_t address = g_array_index(addresses, uint64_t, i);
         const struct module *module = scene_module(scene, address);
         if (is_shim(module)) continue;
+        /* The scenario's step says more than the driver's frames would. */
+        if (module && g_str_has_prefix(module->name, DRIVER_FILE) &&
+            !is_interceptor(module, address))
+            break;
         guint first = stack->frames->len;
         if (focus && address == focus) {
             stack->focus = first;

@@ -42,6 +42,7 @@ struct trace *trace_new(uint64_t start_ns) {
     trace->processes = g_hash_table_new(NULL, NULL);
     trace->threads = g_hash_table_new(NULL, NULL);
     trace->threads_by_handle = g_hash_table_new(NULL, NULL);
+    trace->handoffs = g_hash_table_new(NULL, NULL);
     trace->process_list = g_ptr_array_new_with_free_func(process_free);
     trace->thread_list = g_ptr_array_new_with_free_func(thread_free);
     trace->output = g_string_new("");
@@ -62,6 +63,7 @@ void trace_free(struct trace *trace) {
     g_hash_table_unref(trace->processes);
     g_hash_table_unref(trace->threads);
     g_hash_table_unref(trace->threads_by_handle);
+    g_hash_table_unref(trace->handoffs);
     g_string_free(trace->output, TRUE);
     g_array_unref(trace->blockages);
     g_free(trace);
@@ -222,10 +224,18 @@ static void follow_threads(struct trace *trace, struct thread *thread, struct ev
     } else if (event->type == EVENT_THREAD_END) {
         thread->ended = event;
     } else if (event->type == EVENT_JOINED) {
-        const struct thread *joined = trace_thread(trace, event->b);
-        if (!joined)
-            joined = look_up(trace->threads_by_handle, handle_key(event->process, event->a));
+        const struct thread *joined =
+            look_up(trace->threads_by_handle, handle_key(event->process, event->a));
         event->b = joined ? joined->number : 0;
+        event->c = event->index;
+        g_ptr_array_add(thread->joins, event);
+    } else if (event->type == EVENT_HANDOFF && event->detail == PHASE_BEFORE) {
+        g_hash_table_insert(trace->handoffs, GSIZE_TO_POINTER(handle_key(event->process, event->a)),
+                            event);
+    } else if (event->type == EVENT_HANDOFF) {
+        const struct event *given = look_up(trace->handoffs, handle_key(event->process, event->a));
+        event->b = given ? given->thread : 0;
+        event->c = given ? given->index : 0;
         g_ptr_array_add(thread->joins, event);
     }
 }

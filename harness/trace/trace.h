@@ -50,7 +50,9 @@ struct thread {
     int tid;
     uint64_t handle, start_routine;
     const struct event *created, *started, *ended;
-    GPtrArray *joins; /* struct event: its EVENT_JOINED, with `b` set to the joined thread */
+    /* struct event: each EVENT_JOINED, and each EVENT_HANDOFF that it took. Their `b` is set to the
+     * other thread, and their `c` to the index up to which that thread's events came first. */
+    GPtrArray *joins;
     const struct event *inside, *step; /* as of its latest event */
 };
 
@@ -110,7 +112,7 @@ struct trace {
     GPtrArray *unseen;    /* sentences on what the supervisor could not see */
 
     size_t decoded; /* bytes of the log */
-    GHashTable *threads_by_handle;
+    GHashTable *threads_by_handle, *handoffs;
 };
 
 struct trace *trace_new(uint64_t start_ns);
@@ -151,8 +153,15 @@ static inline bool module_contains(const struct module *module, uint64_t address
     return address >= module->image.start && address < module->image.end;
 }
 
+/* How many of `events`, which are in order, come before the one at `index`. */
+guint events_before(const GPtrArray *events, guint index);
+
 /* Whether thread creation and joins force `first` to come before `second`. */
 bool trace_orders(const struct trace *trace, const struct event *first, const struct event *second);
+
+/* The same, but also counting that a scenario's steps take turns. */
+bool trace_sequences(const struct trace *trace, const struct event *first,
+                     const struct event *second);
 
 /* Declares `item` and loops over the pointers of a GPtrArray. */
 #define FOR_EACH(type, item, array)                                                                \

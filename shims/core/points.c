@@ -51,8 +51,10 @@ static bool in_function(struct pause_rule *rule, const struct module *module, ui
     if (rule->function_state == FUNCTION_UNRESOLVED)
         supervisor_ask(REQUEST_RESOLVE,
                        (uint64_t)(rule - process.session->pause_rules) << 32 | module->id);
-    return rule->function_state == FUNCTION_ANY ||
-           (offset > rule->function_start && offset <= rule->function_end);
+    if (rule->function_state == FUNCTION_ANY) return true;
+    for (size_t i = 0; i < SHIM_FUNCTION_PIECES; i++)
+        if (offset > rule->function.start[i] && offset <= rule->function.end[i]) return true;
+    return false;
 }
 
 /* Sites are numbered in the order of their first use. */

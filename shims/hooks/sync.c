@@ -1,6 +1,7 @@
 /* Mutexes, rwlocks, condition variables, semaphores, barriers and once. No hook holds anything of
  * its own across the real call, which may never return. */
 #include "shims/core/locks.h"
+#include "shims/core/log.h"
 #include "shims/core/points.h"
 #include "shims/hooks/gil.h"
 #include "shims/protocol/glibc_layout.h"
@@ -193,6 +194,14 @@ EXPORT int pthread_cond_broadcast(pthread_cond_t *cond) {
     return wake(REAL(pthread_cond_broadcast), cond, CALL_SITE);
 }
 
+/* The scenario driver runs steps strictly in turn, so the planner need not try to overlap them. */
+static void log_handoff(struct thread *self, const sem_t *semaphore, enum phase phase,
+                        uintptr_t site) {
+    if (!self || !is_scaffold(site) || !(process.flags & SESSION_RECORD_POINTS)) return;
+    LOG(.type = EVENT_HANDOFF, .detail = phase, .a = (uintptr_t)semaphore);
+    self->epoch++;
+}
+
 static int after_sem_wait(int result, uintptr_t site) {
     struct thread *self = thread_current();
     if (!self) return result;
@@ -207,7 +216,9 @@ EXPORT int sem_wait(sem_t *semaphore) {
         point_reach(self, CALL_SEM_WAIT, PHASE_BEFORE, CALL_SITE, NULL);
         wait_begin(self, (uintptr_t)semaphore, LOCK_SEMAPHORE);
     }
-    return after_sem_wait(REAL(sem_wait)(semaphore), CALL_SITE);
+    int result = REAL(sem_wait)(semaphore);
+    if (result == 0) log_handoff(self, semaphore, PHASE_AFTER, CALL_SITE);
+    return after_sem_wait(result, CALL_SITE);
 }
 
 EXPORT int sem_trywait(sem_t *semaphore) {
@@ -221,6 +232,7 @@ EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *limit) {
 EXPORT int sem_post(sem_t *semaphore) {
     struct thread *self = thread_current();
     if (self) point_reach(self, CALL_SEM_POST, PHASE_BEFORE, CALL_SITE, NULL);
+    log_handoff(self, semaphore, PHASE_BEFORE, CALL_SITE);
     int result = REAL(sem_post)(semaphore);
     if (self) point_reach(self, CALL_SEM_POST, PHASE_AFTER, CALL_SITE, NULL);
     return result;

@@ -38,6 +38,7 @@ enum event_type {
     EVENT_THREAD_START,      /* a tid, b pthread_t */
     EVENT_THREAD_END,        /* the start routine is over; thread-exit destructors follow */
     EVENT_JOINED,            /* a pthread_t */
+    EVENT_HANDOFF, /* of a scenario step: a semaphore, detail phase: it is given, or taken */
 
     EVENT_POINT,        /* detail call, a locks held, b occurrence here, c phase; text subject */
     EVENT_LOCK_EDGE,    /* data struct held_lock: those held, then the one that is asked for */

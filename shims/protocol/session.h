@@ -11,6 +11,7 @@
 #define SESSION_VARIABLE "DLSHAKE_SESSION"
 #define SESSION_MAGIC UINT64_C(0x31656b6168736c64)
 #define SHIM_FILE "libdlshake-shim.so"
+#define DRIVER_FILE "dlshake-driver"
 #define AUDITOR_FILE "libdlshake-audit.so"
 
 /* Tells the supervisor to look. Its default action is to do nothing. */

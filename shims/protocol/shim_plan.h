@@ -11,6 +11,7 @@ enum {
     SHIM_LOADER_RULES = 128,
     SHIM_PAUSE_RULES = 128,
     SHIM_RULE_SITES = 32,
+    SHIM_FUNCTION_PIECES = 8,
 };
 
 enum loader_rule_kind { RULE_DEFER, RULE_PIN, RULE_FAIL_OPEN, RULE_FAIL_LOOKUP, RULE_WATCH };
@@ -34,6 +35,12 @@ enum pause_role {
 
 enum function_state { FUNCTION_ANY, FUNCTION_UNRESOLVED, FUNCTION_RESOLVED };
 
+/* Addresses in the library's file. A compiler can split a function, as into a hot and a cold part.
+ */
+struct function_pieces {
+    uint64_t start[SHIM_FUNCTION_PIECES], end[SHIM_FUNCTION_PIECES];
+};
+
 struct pause_rule {
     uint32_t role, action;
     uint32_t hold;    /* index of the action's hold */
@@ -42,7 +49,7 @@ struct pause_rule {
 
     uint32_t thread, call, phase, site, occurrence;
     _Atomic uint32_t function_state;
-    uint64_t function_start, function_end; /* addresses in the library's file */
+    struct function_pieces function;
     char library[SHIM_NAME_SIZE], subject[SHIM_NAME_SIZE];
 
     _Atomic uint64_t sites[SHIM_RULE_SITES];
