@@ -77,7 +77,6 @@ static void add_sample(struct report *report, const struct variant *variant,
     if (!part->plain_trials) return;
     g_autofree char *title = variant_title(variant);
     struct rate_sample *sample = report_add_sample(report, title, "none");
-    sample->shard_index = sample->shard_count = 1;
     sample->trials = part->plain_trials;
     EACH(const struct finding, finding, part->findings) {
         long failures = MIN(MIN(finding->plain_hits, finding->failures), sample->trials);
@@ -139,7 +138,6 @@ bool test_is_over(const struct invocation *invocation, const struct report *repo
 
 int test_finish(const struct invocation *invocation, struct report *report, GError **error) {
     g_autoptr(GError) cause = NULL;
-    rate_lines_print(report, stdout);
     int status = invocation_finish(invocation, report, &cause);
     if (!cause) return campaign_stop_signal() ? status : (int)suite_status(report);
     g_propagate_error(error, g_steal_pointer(&cause));
@@ -195,6 +193,7 @@ static int run_suite(const struct invocation *invocation, const struct suite *su
         test_variant(invocation, variant, report, first_error ? NULL : &first_error);
     }
     int status = test_finish(invocation, report, error);
+    rate_lines_print(report, stdout);
     if (!first_error || *error || campaign_stop_signal()) return status;
     g_propagate_error(error, g_steal_pointer(&first_error));
     return (*error)->code;

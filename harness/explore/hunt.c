@@ -76,10 +76,14 @@ static long plans_wanted(const struct hunt *hunt) {
                asked);
 }
 
+static bool check_new_findings(const struct hunt *hunt, GError **error) {
+    return check_untried_plans(hunt->crew, hunt->deadline - crew_clock(), error);
+}
+
 static bool try_plans(struct hunt *hunt, GError **error) {
     do {
         if (!crew_run(hunt->crew, &(struct batch){next_plan, done_plan, hunt}, error) ||
-            !check_untried_plans(hunt->crew, hunt->deadline - crew_clock(), error))
+            !check_new_findings(hunt, error))
             return false;
     } while (hunt->next < hunt->total && has_room(hunt));
     return true;
@@ -103,15 +107,21 @@ static bool always_fails(const struct crew *crew, const struct observation *obse
 static bool explore(struct hunt *hunt, GError **error) {
     struct crew *crew = hunt->crew;
     const struct settings *settings = crew->settings;
-    struct observation observation;
-    if (!observe(crew, hunt->planner, settings->trials ? settings->trials : G_MAXLONG,
-                 hunt->deadline, true, &observation, error))
-        return false;
+    g_auto(Observation) observation = {.crew = crew,
+                                       .planner = hunt->planner,
+                                       .most = settings->trials ? settings->trials : G_MAXLONG,
+                                       .deadline = hunt->deadline,
+                                       .counted = true};
+    if (!observe_plainly(&observation, error) || !check_new_findings(hunt, error)) return false;
     hunt->begun = observation.trials;
-    if (observation.has_cycles && !(settings->first && crew_has_error_finding(crew)) &&
-        has_room(hunt) && !leak_trials_run(crew, &hunt->begun, error))
+    if (observation.has_cycles && has_room(hunt) &&
+        !leak_trials_run(crew, &observation.trials, error))
         return false;
-    if (!check_untried_plans(crew, hunt->deadline - crew_clock(), error)) return false;
+    if (!always_fails(crew, &observation) && has_room(hunt) &&
+        !observe_inside_libraries(&observation, error))
+        return false;
+    if (!check_new_findings(hunt, error)) return false;
+    hunt->begun = observation.trials;
     hunt->first_number = hunt->begun + 1;
     hunt->total = plans_wanted(hunt);
     crew->expected = settings->trials ? settings->trials

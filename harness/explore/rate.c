@@ -39,9 +39,10 @@ bool campaign_rate(const struct target *target, const struct settings *settings,
     g_autoptr(Crew) crew = crew_new(target, settings, FIRST_TIMEOUT, error);
     if (!crew) return false;
     g_autoptr(Planner) planner = planner_new(settings->shake, settings->libraries);
-    struct observation observation;
+    g_auto(Observation) observation = {
+        .crew = crew, .planner = planner, .most = G_MAXLONG, .deadline = G_MAXDOUBLE};
     if (settings->shake &&
-        !observe(crew, planner, G_MAXLONG, G_MAXDOUBLE, false, &observation, error))
+        !(observe_plainly(&observation, error) && observe_inside_libraries(&observation, error)))
         return false;
     struct count count = {crew, planner, MAX(settings->shard_index, 1),
                           MAX(settings->shard_count, 1)};
