@@ -20,6 +20,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: close-without-shutdown}
+    shake: [defer]  # pinning the provider shows it too
     expect:
       kind: use-after-unload
       library: libengine.so
