@@ -13,6 +13,7 @@ enum {
     OCCURRENCES_PAIRED = 3,
     GATE_THREADS_TRIED = 16
 };
+enum { LOOP_GATES = 4, LOOP_SCORE_MIN = 30 };
 /* A hold is capped well above the time that the observed run took between its points. */
 #define LIMIT_BASE 0.4
 #define LIMIT_PER_OBSERVED 5
@@ -26,6 +27,7 @@ struct idea {
     const struct spot *meets; /* where the other thread waits for `at`, or NULL */
     const struct spot *until; /* or NULL to wait until the others block */
     bool fixed;
+    bool from_gate; /* `at` is in a loop, and is meant for the round after `meets` is reached */
 };
 
 struct study {
@@ -77,6 +79,9 @@ static double score_against_close(const struct study *study, const struct spot *
                                   const struct spot *before, const struct spot *after) {
     /* After a call the thread has told others what it did, so they are free to go on. */
     if (goes_in(spot->module, before, after)) return spot->point.phase == PHASE_AFTER ? 92 : 88;
+    if (goes_in(spot->within, before, after) && spot->point.call != CALL_THREAD_END)
+        return spot->point.phase == PHASE_AFTER ? 72 : 36;
+    if (is(spot, CALL_DLSYM, PHASE_AFTER)) return 65;
     if (goes_in(home_of(study, spot), before, after))
         return is(spot, CALL_THREAD_START, PHASE_AFTER) ? 84 : 40;
     /* It may have just fetched a pointer into the library. */
@@ -100,6 +105,7 @@ static double score_pair(const struct study *study, const struct spot *spot,
                                                        : 5;
     case CALL_EXIT:
         if (is_native_gil_take(study, spot)) return 78;
+        if (spot->point.call == CALL_OUT) return 58;
         return spot->module && !module_is_runtime(spot->module) ? 30
                : spot->point.call == CALL_THREAD_START          ? 25
                                                                 : 4;
@@ -108,8 +114,25 @@ static double score_pair(const struct study *study, const struct spot *spot,
     }
 }
 
-static void pair_with_others(struct study *study, const struct spot *before,
+/* A loop runs a different number of rounds each time, and its window may open only late. So the
+ * round is chosen by where the other thread is: at the call, or on its way there. */
+static void pair_with_loop(struct study *study, struct idea pair, const GPtrArray *list,
+                           guint index) {
+    pair.from_gate = true;
+    for (guint gates = 0, i = index + 1; i-- > 0 && gates < LOOP_GATES;) {
+        pair.meets = list->pdata[i];
+        if (!spots_are_concurrent(study->spots, pair.at, pair.meets) && i != index) break;
+        if (pair.meets->point.phase != PHASE_BEFORE || pair.meets->point.call == CALL_COND_WAIT)
+            continue;
+        pair.score *= 0.9;
+        propose(study, pair);
+        gates++;
+    }
+}
+
+static void pair_with_others(struct study *study, const GPtrArray *list, guint index,
                              const struct spot *after) {
+    const struct spot *before = list->pdata[index];
     bool has_company = false;
     FOR_EACH(const struct spot, spot, study->spots->all) {
         if (spot->thread == before->thread || spot->event->process != before->event->process)
@@ -120,8 +143,13 @@ static void pair_with_others(struct study *study, const struct spot *before,
         }
         if (!spots_are_concurrent(study->spots, spot, before)) continue;
         has_company = true;
-        propose(study,
-                (struct idea){score_pair(study, spot, before, after), spot, before, after, false});
+        struct idea pair = {.score = score_pair(study, spot, before, after),
+                            .at = spot,
+                            .meets = before,
+                            .until = after};
+        propose(study, pair);
+        if (spot->begins_loop && pair.score >= LOOP_SCORE_MIN)
+            pair_with_loop(study, pair, list, index);
     }
     /* Threads that make no call that we see still run into what has just gone, given time. */
     if (has_company && (before->point.call == CALL_DLCLOSE || before->point.call == CALL_EXIT))
@@ -148,7 +176,7 @@ static void propose_pairs(struct study *study, const GPtrArray *list, bool teard
             if (!is(after, call, PHASE_AFTER) || after->event->site != before->event->site ||
                 g_strcmp0(after->point.subject, before->point.subject) != 0)
                 continue;
-            pair_with_others(study, before, after);
+            pair_with_others(study, list, i, after);
             break;
         }
     }
@@ -213,9 +241,11 @@ static void add_pause(const struct study *study, struct plan *plan, const struct
     if (idea->fixed) return;
     if (idea->until) pause->until = point_copy(&idea->until->point);
     /* The early gate keeps the other thread from getting past the window before it opens. */
+    pause->from_gate = idea->from_gate;
     const struct spot *early =
-        idea->meets ? spots_gate_for(study->spots, idea->at, idea->meets->event->thread)
-                    : any_gate(study, idea->at);
+        idea->from_gate ? NULL
+        : idea->meets   ? spots_gate_for(study->spots, idea->at, idea->meets->event->thread)
+                        : any_gate(study, idea->at);
     if (gated && early && (!idea->meets || early->event->index < idea->meets->event->index))
         add_gate(pause, early);
     if (gated) add_gate(pause, idea->meets);
@@ -231,7 +261,8 @@ static char *idea_key(const struct idea *idea) {
     const struct spot *other = idea->until ? idea->until : idea->meets;
     g_autofree char *partner =
         other ? point_key(&other->point) : g_strdup(idea->fixed ? "sleep" : "others");
-    return g_strconcat("pause ", at, " / ", partner, NULL);
+    g_autofree char *gate = idea->from_gate ? point_key(&idea->meets->point) : NULL;
+    return g_strconcat("pause ", at, " / ", partner, " / ", gate, NULL);
 }
 
 /* Holding each thread of a cycle just before its second lock lets the last one close the cycle. */
@@ -289,8 +320,8 @@ static void favour_novelty(GArray *ideas) {
         uint64_t place =
             at->module ? at->event->site - at->module->image.bias : at->thread->start_routine;
         uint64_t meets = idea->meets ? idea->meets->event->site + idea->meets->point.call + 1 : 0;
-        void *key =
-            GSIZE_TO_POINTER((place * 64 + at->point.call * 2 + at->point.phase) * 1000003 + meets);
+        void *key = GSIZE_TO_POINTER((place * 64 + at->point.call * 2 + at->point.phase) * 1000003 +
+                                     meets * 2 + idea->from_gate);
         int seen = GPOINTER_TO_INT(g_hash_table_lookup(counts, key)) + 1;
         g_hash_table_insert(counts, key, GINT_TO_POINTER(seen));
         idea->score /= sqrt(seen);

@@ -2,9 +2,12 @@
 
 /* How far a search for a gate goes from the spot that it is for. */
 enum { GATE_REACH = 64 };
+/* How many points a call out of a library is taken to last. */
+enum { CALL_OUT_REACH = 4 };
 
 struct reload_count {
     uint64_t site;
+    struct spot *first;
     int earlier, total; /* before this load of the library, and with it */
 };
 
@@ -56,17 +59,32 @@ static bool name_spot(struct spot *spot, GHashTable *sites, GHashTable *reloads)
         g_free(key);
     else
         g_hash_table_insert(reloads, key, count = g_new0(struct reload_count, 1));
-    if (count->site != event->site) *count = (struct reload_count){event->site, count->total, 0};
+    if (count->site != event->site)
+        *count = (struct reload_count){event->site, count->first, count->total, 0};
+    if (count->first)
+        count->first->begins_loop = true;
+    else
+        count->first = spot;
     count->total = count->earlier + (int)MIN(event->b, G_MAXINT / 2);
     point->occurrence = count->total;
     return point->site <= PLAN_SITE_MAX && strlen(event->text) <= PLAN_NAME_MAX &&
            point->occurrence > 0;
 }
 
+static void guess_library(struct spot *spot, const GPtrArray *earlier) {
+    const struct spot *last = earlier->len ? earlier->pdata[earlier->len - 1] : NULL;
+    if (spot->event->detail == CALL_OUT) {
+        spot->within = spot->module;
+    } else if (last && last->since_call_out < CALL_OUT_REACH) {
+        spot->within = last->within;
+        spot->since_call_out = last->since_call_out + 1;
+    }
+}
+
 struct spots *spots_new(const struct trace *trace) {
     struct spots *spots = g_new(struct spots, 1);
     *spots =
-        (struct spots){trace, g_ptr_array_new_with_free_func(g_free),
+        (struct spots){trace, g_ptr_array_new_with_free_func(g_free), g_ptr_array_new(),
                        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
     FOR_EACH(const struct thread, thread, trace->thread_list)
         g_hash_table_insert(spots->by_thread, GUINT_TO_POINTER(thread->number), g_ptr_array_new());
@@ -75,12 +93,16 @@ struct spots *spots_new(const struct trace *trace) {
     g_autoptr(GHashTable) reloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     FOR_EACH_EVENT(event, trace) {
         if (event->type != EVENT_POINT) continue;
-        struct spot spot = {
-            event, trace_thread(trace, event->thread), trace_caller(trace, event), {0}, event->a};
-        if (!name_spot(&spot, sites, reloads)) continue;
-        struct spot *kept = g_memdup2(&spot, sizeof spot);
-        g_ptr_array_add(spots->all, kept);
-        g_ptr_array_add((GPtrArray *)spots_of_thread(spots, event->thread), kept);
+        struct spot *spot = g_new(struct spot, 1);
+        *spot = (struct spot){.event = event,
+                              .thread = trace_thread(trace, event->thread),
+                              .module = trace_caller(trace, event),
+                              .holds_lock = event->a};
+        g_ptr_array_add(spots->owned, spot);
+        guess_library(spot, spots_of_thread(spots, event->thread));
+        if (!name_spot(spot, sites, reloads)) continue;
+        g_ptr_array_add(spots->all, spot);
+        g_ptr_array_add((GPtrArray *)spots_of_thread(spots, event->thread), spot);
     }
     return spots;
 }
@@ -88,6 +110,7 @@ struct spots *spots_new(const struct trace *trace) {
 void spots_free(struct spots *spots) {
     g_hash_table_unref(spots->by_thread);
     g_ptr_array_unref(spots->all);
+    g_ptr_array_unref(spots->owned);
     g_free(spots);
 }
 

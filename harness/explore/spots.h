@@ -10,10 +10,15 @@ struct spot {
     const struct module *module; /* that made the call, or NULL */
     struct point point;          /* its strings are borrowed */
     bool holds_lock;
+    bool begins_loop; /* the first of several times that its thread came here */
+    /* The library that the thread called out of a moment before, and is probably still inside. */
+    const struct module *within;
+    int since_call_out;
 };
 
 struct spots {
     const struct trace *trace;
+    GPtrArray *owned;      /* those that a plan cannot name too */
     GPtrArray *all;        /* struct spot, in order */
     GHashTable *by_thread; /* from a number to a GPtrArray of them */
 };

@@ -1,8 +1,9 @@
 /* Trials that find out where other threads run inside the libraries that get unloaded. */
 #include "harness/explore/planner.h"
 #include "harness/explore/spots.h"
+#include "harness/trace/stacks.h"
 
-enum { YIELDS_MAX = 4 };
+enum { YIELDS_MAX = 4, WATCHED_AT_EXIT_MAX = 4 };
 #define YIELD_LIMIT 0.1
 
 static bool had_company(const struct trace *trace, const struct event *event) {
@@ -14,16 +15,31 @@ static bool had_company(const struct trace *trace, const struct event *event) {
     return false;
 }
 
+static bool is_worth_watching(const struct trace *trace, const struct process *process,
+                              const struct module *module) {
+    if (module->unmapped) return trace->has_strangers || had_company(trace, module->unmapped);
+    /* Exit runs its destructors, and is no gentler on a thread that is still inside. */
+    return module->open_count > 0 && !module->startup && process->exit &&
+           had_company(trace, process->exit);
+}
+
+static void watch_libraries(struct plan *plan, const struct planner *planner,
+                            const struct trace *trace, bool unloaded, guint most) {
+    FOR_EACH(const struct process, process, trace->process_list)
+        for (guint i = process->modules->len; i-- > 0 && plan->watched->len < most;) {
+            const struct module *module = process->modules->pdata[i];
+            if (!module->unmapped == !unloaded && planner_may_touch(planner, module->name) &&
+                !g_ptr_array_find_with_equal_func(plan->watched, module->name, g_str_equal, NULL) &&
+                !module_is_runtime(module) && is_worth_watching(trace, process, module))
+                g_ptr_array_add(plan->watched, g_strdup(module->name));
+        }
+}
+
 struct plan *planner_survey(const struct planner *planner, const struct trace *trace) {
     if (!(planner->shake & SHAKE(ACTION_PAUSE))) return NULL;
     g_autoptr(Plan) plan = plan_new();
-    FOR_EACH(const struct process, process, trace->process_list)
-        FOR_EACH(const struct module, module, process->modules)
-            if (module->unmapped && plan->watched->len < PLAN_ACTIONS_MAX &&
-                planner_may_touch(planner, module->name) &&
-                !g_ptr_array_find_with_equal_func(plan->watched, module->name, g_str_equal, NULL) &&
-                had_company(trace, module->unmapped))
-                g_ptr_array_add(plan->watched, g_strdup(module->name));
+    watch_libraries(plan, planner, trace, true, PLAN_ACTIONS_MAX);
+    watch_libraries(plan, planner, trace, false, WATCHED_AT_EXIT_MAX);
     return plan->watched->len ? g_steal_pointer(&plan) : NULL;
 }
 
@@ -43,7 +59,7 @@ static void add_yields(struct plan *plan, const struct spots *spots, const struc
         if (spot->event->index > unmap->index || spot->holds_lock || spot->point.call == CALL_OUT ||
             (spot->point.phase == PHASE_BEFORE && spot->point.call != CALL_DLCLOSE))
             continue;
-        if (!had_company(spots->trace, spot->event)) break;
+        if (!spots->trace->has_strangers && !had_company(spots->trace, spot->event)) break;
         struct action *pause = plan_add(plan, ACTION_PAUSE);
         pause->at = point_copy(&spot->point);
         pause->limit = YIELD_LIMIT;

@@ -63,6 +63,7 @@ struct action {
     struct point *at;    /* required */
     struct point *until; /* another thread's point; NULL to wait until the others block or end */
     GPtrArray *gates; /* struct point: other threads wait there until `at` is reached; never NULL */
+    bool from_gate;   /* `at` counts only once a thread has come to a gate */
     bool fixed;       /* sleep for the whole limit, whatever the others do */
     double limit;     /* seconds; required */
 };

@@ -49,17 +49,18 @@ static bool read_pause(const struct node *map, struct action *action, GError **e
             return false;
     return read_point(node_get(map, "pause"), &action->at, error) &&
            read_point(node_get(map, "until"), &action->until, error) &&
+           node_boolean(node_get(map, "from-gate"), &action->from_gate, error) &&
            node_boolean(node_get(map, "fixed"), &action->fixed, error) &&
            node_require(map, "limit", error) &&
            node_duration(node_get(map, "limit"), &action->limit, error);
 }
 
 static bool read_action(const struct node *map, struct plan *plan, GError **error) {
-    static const char *const keys[ACTION_KIND_COUNT][6] = {
+    static const char *const keys[ACTION_KIND_COUNT][7] = {
         [ACTION_DEFER] = {"defer", "occurrence", "early"},
         [ACTION_REORDER] = {"reorder", "occurrence", "after"},
         [ACTION_PIN] = {"pin", "occurrence"},
-        [ACTION_PAUSE] = {"pause", "until", "gates", "fixed", "limit"},
+        [ACTION_PAUSE] = {"pause", "until", "gates", "from-gate", "fixed", "limit"},
         [ACTION_FAIL] = {"fail", "occurrence", "symbol", "onwards"},
     };
     if (!node_map(map, NULL, error)) return false;

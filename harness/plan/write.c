@@ -39,6 +39,7 @@ static void write_pause(struct writer *writer, const struct action *action) {
             write_point(writer, NULL, action->gates->pdata[i]);
         writer_end_list(writer);
     }
+    write_flag(writer, "from-gate", action->from_gate);
     write_flag(writer, "fixed", action->fixed);
     writer_duration(writer, "limit", action->limit);
 }

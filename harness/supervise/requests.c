@@ -39,6 +39,7 @@ static void note_start_routine(struct watch *watch, const struct thread_slot *sl
 static void audit_thread(struct watch *watch, int pid, int tid) {
     bool refused = false;
     struct scene scene = capture_scene(watch, pid, tid);
+    watch->trace->has_strangers |= !scene.thread;
     guint before = watch->trace->insiders->len;
     note_if_inside(watch, scene.process, scene.thread,
                    capture_stack(watch, pid, tid, &refused).addresses);

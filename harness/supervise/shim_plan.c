@@ -52,6 +52,7 @@ static void add_pause_rule(struct watch *watch, const struct pause_rule *model,
     struct pause_rule *rule = &watch->session->pause_rules[index];
     *rule = *model;
     rule->role = role;
+    rule->dormant &= role <= PAUSE_SLEEP;
     rule->partner = partner ? partner->thread : 0;
     rule->thread = point->thread;
     rule->call = point->call;
@@ -74,6 +75,7 @@ static void add_pause_rule(struct watch *watch, const struct pause_rule *model,
 static void add_pause(struct watch *watch, const struct action *action, guint index) {
     struct pause_rule model = {.action = index,
                                .hold = watch->session->pause_rule_count,
+                               .dormant = action->from_gate,
                                .limit_ns = (uint64_t)(action->limit * 1e9)};
     add_pause_rule(watch, &model, action->fixed ? PAUSE_SLEEP : PAUSE_HOLD, action->at,
                    action->until);

@@ -74,6 +74,7 @@ static uint64_t linger(struct thread *self, const struct pause_rule *rule) {
 
 void pause_at(struct thread *self, struct pause_rule *rule, uintptr_t site) {
     uint64_t waited = 0;
+    if (rule->role == PAUSE_GATE) hold_of(rule)->dormant = false;
     if (rule->role == PAUSE_LINGER)
         waited = linger(self, rule);
     else if (rule->role != PAUSE_GATE)

@@ -85,7 +85,7 @@ static void obey(struct thread *self, enum call call, enum phase phase, uintptr_
         struct pause_rule *rule = &session->pause_rules[i];
         if (rule->call != call || rule->phase != phase ||
             (rule->thread && rule->thread != self->number) || pause_is_over(rule) ||
-            !is_at(rule, site, subject))
+            !is_at(rule, site, subject) || rule->dormant)
             continue;
         uint32_t hits = ++rule->hits;
         if (hits == rule->occurrence || (hits > rule->occurrence && rule->role == PAUSE_HOLD))

@@ -29,6 +29,7 @@ struct thread {
     void *start_argument;
     bool exiting, pausing;
     struct once_call once;
+    void *calling_out;
 
     unsigned loader_depth; /* dlopen and dlclose calls that it is inside */
     int open_flags;        /* of the innermost dlopen */

@@ -53,6 +53,7 @@ struct pause_rule {
     char library[SHIM_NAME_SIZE], subject[SHIM_NAME_SIZE];
 
     _Atomic uint64_t sites[SHIM_RULE_SITES];
+    _Atomic uint32_t dormant; /* a hold that waits for a thread to come to its gate */
     _Atomic uint32_t hits;
     _Atomic uint32_t holder; /* the thread that a hold has now */
     _Atomic uint32_t over;   /* the hold will take no further thread */

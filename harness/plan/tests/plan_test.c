@@ -99,6 +99,7 @@ static void add_random_action(GRand *random, struct plan *plan) {
         for (int n = below(random, PLAN_GATES_MAX + 1); n > 0; n--)
             g_ptr_array_add(action->gates, random_point(random));
         action->fixed = below(random, 2);
+        action->from_gate = below(random, 2);
         action->limit = below(random, 2) ? g_rand_double(random) : below(random, 5000) / 1e3;
         return;
     }
@@ -146,7 +147,7 @@ static bool same_action(const struct action *a, const struct action *b) {
            a->occurrence == b->occurrence && a->early == b->early &&
            same_text(a->after, b->after) && same_text(a->symbol, b->symbol) &&
            a->onwards == b->onwards && same_point(a->at, b->at) && same_point(a->until, b->until) &&
-           a->fixed == b->fixed && a->limit == b->limit;
+           a->from_gate == b->from_gate && a->fixed == b->fixed && a->limit == b->limit;
 }
 
 static bool same_target(const struct target *a, const struct target *b) {
