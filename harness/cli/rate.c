@@ -20,12 +20,27 @@ static bool parse_rate(const char *text, double *rate, GError **error) {
                text);
 }
 
+static bool names_scenario(const struct invocation *invocation) {
+    const char *first = invocation->arguments[0];
+    return first && !invocation->saw_dashes &&
+           (g_str_has_suffix(first, ".yaml") || g_str_has_suffix(first, ".yml"));
+}
+
+static bool check_options(const struct invocation *invocation, GError **error) {
+    if (!invocation->settings.trials)
+        return fail_input(error, "rate needs -n N: the number of trials must be fixed beforehand");
+    if (invocation->settings.first && invocation_option(invocation, OPTION_MAX_RATE))
+        return fail_input(error, "--max-rate cannot be used with --first: stopping at a failure "
+                                 "biases the rate");
+    return names_scenario(invocation) || !invocation_option(invocation, OPTION_VARIANT) ||
+           fail_input(error, "--variant needs a scenario file, not a command");
+}
+
 /* Returns the name that the rate goes by, or NULL. */
 static char *choose_target(struct invocation *invocation, GError **error) {
     const char *first = invocation->arguments[0],
                *variant = invocation_option(invocation, OPTION_VARIANT);
-    if (!first || invocation->saw_dashes ||
-        !(g_str_has_suffix(first, ".yaml") || g_str_has_suffix(first, ".yml")))
+    if (!names_scenario(invocation))
         return invocation_take_command(invocation, &command_rate, error)
                    ? text_command_line(invocation->arguments)
                    : NULL;
@@ -61,13 +76,19 @@ static int gate(const struct report *report, double limit) {
         printf("gate: the rate is above %g\n", limit);
         return STATUS_FINDINGS;
     }
-    if (answer == GATE_BELOW && !report->inconclusive) {
+    if (report->inconclusive) {
+        puts("gate: no answer, because the run was inconclusive");
+        return STATUS_INCONCLUSIVE;
+    }
+    if (answer == GATE_BELOW) {
         printf("gate: the rate is below %g\n", limit);
         return STATUS_CLEAN;
     }
-    if (answer == GATE_TOO_FEW)
-        printf("gate: %ld trials are too few to tell the rate from %g", report->trials, limit);
-    if (answer == GATE_TOO_FEW) printf(needed ? "; at this rate it takes %ld\n" : "\n", needed);
+    printf("gate: %ld trials are too few to tell the rate from %g; ", report->trials, limit);
+    if (needed)
+        printf("at this rate it takes %ld\n", needed);
+    else
+        puts("the two are too close for any number to be named");
     return STATUS_INCONCLUSIVE;
 }
 
@@ -76,8 +97,7 @@ static int rate(struct invocation *invocation, GError **error) {
     const char *limit_text = invocation_option(invocation, OPTION_MAX_RATE);
     double limit = 0;
     if (limit_text && !parse_rate(limit_text, &limit, error)) return STATUS_BAD_INPUT;
-    if (!settings->trials)
-        return fail_input(error, "rate needs -n N: the number of trials must be fixed beforehand");
+    if (!check_options(invocation, error)) return STATUS_BAD_INPUT;
     if (!invocation->shake_given) settings->shake = 0;
     g_autofree char *name = choose_target(invocation, error);
     if (!name) return STATUS_BAD_INPUT;
@@ -86,6 +106,8 @@ static int rate(struct invocation *invocation, GError **error) {
     g_free(report->target);
     report->target = g_steal_pointer(&name);
     if (!campaign_rate(invocation->target, settings, report, error)) return STATUS_INCONCLUSIVE;
+    if (settings->shard_index > settings->trials)
+        report_remark(report, "this shard has no trial to run");
     /* A count made without seeing is no rate to harvest. */
     if (!report->inconclusive) add_sample(invocation, report);
     int status = invocation_finish(invocation, report, error);

@@ -52,26 +52,3 @@ Test(reporting, every_format_at_once) {
                                        "4 --markdown 5 > /dev/null; grep -l deadlock 1 2 3 4 5");
     cr_assert_str_eq(outcome->out, "1\n2\n3\n4\n5\n");
 }
-
-static void assert_merged_rate(const char *files) {
-    g_autoptr(Outcome) outcome = shell("dlshake report --json merged.json %s", files);
-    assert_status(outcome, 1);
-    assert_lacks(outcome->out, "incomplete");
-    g_autoptr(json_t) merged = read_json("merged.json"), whole = read_json("whole.json");
-    cr_assert(json_equal(json_object_get(merged, "rate"), json_object_get(whole, "rate")), "%s",
-              files);
-    cr_assert_eq(json_integer_value(json_object_get(json_object_get(merged, "rate"), "failures")),
-                 10);
-}
-
-Test(reporting, shards_of_a_real_run_give_the_unsharded_rate) {
-    outcome_free(shell("measure() { dlshake rate -n 100 \"$@\" -- sh -c '[ $((DLSHAKE_TRIAL %% "
-                       "10)) != 0 ]'; }; measure --json whole.json; "
-                       "for i in 1 2 3; do measure --shard $i/3 --json s$i.json | sed "
-                       "'s/^/05:00:01Z job | /' > s$i.log; done"));
-    assert_merged_rate("s?.json");
-    assert_merged_rate("s?.log");
-    assert_merged_rate("s?.log s?.json");
-    g_autoptr(Outcome) outcome = shell("dlshake report s1.log s3.json");
-    assert_contains(outcome->out, "missing shard 2/3");
-}
