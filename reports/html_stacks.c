@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 enum { LARGEST_SOURCE = 16 << 20, CONTEXT_LINES = 2, LONGEST_LINE = 200 };
+enum { FRAMES_BEFORE_FOCUS = 2 };
 
 /* A report that someone else wrote must not pull just any file of this machine into the page. */
 static bool is_source_file(const char *path) {
@@ -55,6 +56,24 @@ static void put_frame(Markup *html, const struct frame *frame, bool focus) {
     markup_close(html);
 }
 
+static void put_frames(Markup *html, const struct stack *stack, unsigned first, unsigned end) {
+    markup_open(html, "ol", NULL);
+    for (unsigned at = first; at < end; at++)
+        put_frame(html, stack->frames->pdata[at], stack->frames->pdata[at] == stack_focus(stack));
+    markup_close(html);
+}
+
+/* Folds the frames that would push the telling one out of sight, and returns their number. */
+static unsigned put_inner_frames(Markup *html, const struct stack *stack) {
+    if (stack->focus >= stack->frames->len || stack->focus <= FRAMES_BEFORE_FOCUS + 1) return 0;
+    unsigned count = stack->focus - FRAMES_BEFORE_FOCUS;
+    markup_open(html, "details", "inner");
+    markup_element_take(html, "summary", "dim", phrase_count(count, "inner frame"));
+    put_frames(html, stack, 0, count);
+    markup_close(html);
+    return count;
+}
+
 static void put_stack(Markup *html, const struct stack *stack) {
     markup_open(html, "details", "stack");
     bool bystander = g_str_equal(stack->role, "thread");
@@ -65,10 +84,7 @@ static void put_stack(Markup *html, const struct stack *stack) {
         markup_element_take(html, "span", "dim", g_strdup_printf("thread %d", stack->thread));
     if (stack->detail) markup_element(html, "code", NULL, stack->detail);
     markup_close(html);
-    markup_open(html, "ol", NULL);
-    EACH(const struct frame, frame, stack->frames)
-    put_frame(html, frame, frame == stack_focus(stack));
-    markup_close(html);
+    put_frames(html, stack, put_inner_frames(html, stack), stack->frames->len);
     markup_close(html);
 }
 

@@ -106,7 +106,7 @@ static const struct {
     const char *waits_for, *unnamed, *named; /* `named` is NULL where there is only one */
 } locks[] = {
     {"gil", "the GIL", NULL},
-    {"loader-lock", "the loader lock", NULL},
+    {"loader-lock", "the loader's lock", NULL},
     {"mutex", "a mutex", "mutex"},
     {"rwlock", "a read-write lock", "read-write lock"},
     {"static-init", "a static initializer", "the initializer of"},

@@ -33,16 +33,30 @@ static bool shows_frames(const struct page *page, const struct finding *finding,
 /* The frames of one stack that are shown. */
 struct excerpt {
     const struct stack *stack;
-    unsigned first, end;
+    unsigned first, end, total;
     bool one_line;
 };
+
+/* How many frames are left without those by which libc starts every process and thread. */
+static unsigned frames_that_tell(const struct stack *stack, unsigned focus) {
+    static const char *const starters[] = {
+        "_start", "__libc_start_main", "__libc_start_call_main", "start_thread", "clone", "clone3",
+        NULL};
+    unsigned count = stack->frames->len;
+    for (; count > focus + 1; count--) {
+        const struct frame *frame = stack->frames->pdata[count - 1];
+        if (!frame->function || !g_strv_contains(starters, frame->function)) break;
+    }
+    return count;
+}
 
 static GArray *choose_excerpts(const struct page *page, const struct finding *finding) {
     GArray *excerpts = g_array_new(FALSE, FALSE, sizeof(struct excerpt));
     EACH(const struct stack, stack, finding->stacks) {
         if (g_str_equal(stack->role, "thread") && !page->verbose && !is_stuck(finding)) continue;
         unsigned count = stack->frames->len, focus = stack->focus < count ? stack->focus : 0;
-        struct excerpt excerpt = {stack, 0, count, !shows_frames(page, finding, stack)};
+        if (!page->verbose) count = frames_that_tell(stack, focus);
+        struct excerpt excerpt = {stack, 0, count, count, !shows_frames(page, finding, stack)};
         if (excerpt.one_line) {
             excerpt.first = focus;
             excerpt.end = MIN(count, focus + 1);
@@ -66,11 +80,17 @@ static int widened(int width, char *owned_text) {
     return *text && wanted <= WIDEST_COLUMN ? MAX(width, wanted) : width;
 }
 
-static struct columns measure(const GArray *excerpts) {
+static bool is_python(const struct excerpt *excerpt) {
+    return g_str_equal(excerpt->stack->role, "python");
+}
+
+/* Python's frames get columns of their own, since their long places would push the others apart. */
+static struct columns measure(const GArray *excerpts, bool python) {
     struct columns columns = {.function = 1, .place = 1};
     for (unsigned i = 0; i < excerpts->len; i++) {
         const struct excerpt *excerpt = &g_array_index(excerpts, struct excerpt, i);
         columns.threads |= excerpt->stack->thread > 1;
+        if (is_python(excerpt) != python) continue;
         for (unsigned at = excerpt->first; at < excerpt->end; at++) {
             const struct frame *frame = excerpt->stack->frames->pdata[at];
             columns.function = widened(columns.function, phrase_function(frame));
@@ -135,14 +155,15 @@ static void put_frames(struct page *page, const struct columns *columns,
         if (frame->unloaded) put_remark(page, "unloaded");
         page_end_line(page);
     }
-    put_left_out(page, stack->frames->len - excerpt->end, "outer frame");
+    put_left_out(page, excerpt->total - excerpt->end, "outer frame");
 }
 
 static void put_stacks(struct page *page, const struct finding *finding) {
     g_autoptr(GArray) excerpts = choose_excerpts(page, finding);
-    struct columns columns = measure(excerpts);
+    const struct columns native = measure(excerpts, false), python = measure(excerpts, true);
     for (unsigned i = 0; i < excerpts->len; i++) {
         const struct excerpt *excerpt = &g_array_index(excerpts, struct excerpt, i);
+        struct columns columns = is_python(excerpt) ? python : native;
         if (excerpt->one_line)
             put_one_line(page, &columns, excerpt->stack);
         else

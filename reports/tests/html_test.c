@@ -26,7 +26,7 @@ Test(html, a_browser_sees_the_cycle_the_timeline_and_the_source) {
     g_autofree char *page = browse(report);
     static const char *const parts[] = {
         "<figure class=\"cycle\"><svg",
-        ">the loader lock</text>",
+        ">the loader's lock</text>",
         ">the GIL</text>",
         "<figure class=\"timeline\">",
         "<rect class=\"mapped\"",
@@ -63,6 +63,15 @@ Test(html, a_lost_owner_is_drawn_as_a_chain) {
     finding_add_wait(report->findings->pdata[0], 1, "mutex")->owner_gone = true;
     g_autofree char *page = page_of(report);
     assert_contains(page, "<rect class=\"thread gone\"");
+}
+
+Test(html, deep_inner_frames_are_folded) {
+    g_autoptr(Report) report = example_report();
+    struct stack *stack = report_find(report, "deadlock-51c2e0")->stacks->pdata[0];
+    for (int i = 0; i < 6; i++) stack_add_frame(stack);
+    stack->focus = 9;
+    g_autofree char *page = page_of(report);
+    assert_contains(page, ">7 inner frames</summary>");
 }
 
 Test(html, only_source_files_are_quoted) {

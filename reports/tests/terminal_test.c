@@ -20,6 +20,17 @@ Test(terminal, bystanders_show_when_verbose_or_stuck) {
     assert_contains(stuck, "idle_loop");
 }
 
+Test(terminal, start_up_frames_show_only_when_verbose) {
+    g_autoptr(Report) report = example_report();
+    const struct stack *stack = report_find(report, "deadlock-51c2e0")->stacks->pdata[0];
+    struct frame *outermost = stack->frames->pdata[stack->frames->len - 1];
+    set_text(&outermost->function, "start_thread");
+    g_autofree char *brief = printed(report, false), *verbose = printed(report, true);
+    assert_lacks(brief, "start_thread");
+    assert_lacks(brief, "outer frame");
+    assert_contains(verbose, "start_thread");
+}
+
 Test(terminal, no_failure_comes_with_its_bound) {
     g_autoptr(Report) report = rate_report(0, 1000, 1, 1, 1000);
     g_autofree char *text = printed(report, false);
