@@ -1,0 +1,16 @@
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(dlshakeConfigVersion.cmake COMPATIBILITY SameMajorVersion
+                                 ARCH_INDEPENDENT)
+install(FILES cmake/dlshakeConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/dlshakeConfigVersion.cmake
+        DESTINATION lib/cmake/dlshake)
+install(FILES pytest/pytest_dlshake.py pytest/pyproject.toml DESTINATION share/dlshake/pytest)
+install(FILES bash/completion.sh DESTINATION share/bash-completion/completions RENAME dlshake)
+
+dlshake_tests(integrations)
+if(TARGET test_integrations)
+    # Its tests install the whole product.
+    add_dependencies(test_integrations dlshake)
+    if(TARGET dlshake_tsan_driver)
+        add_dependencies(test_integrations dlshake_tsan_driver)
+    endif()
+endif()

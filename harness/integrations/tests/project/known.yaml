@@ -1,0 +1,4 @@
+format: 1
+suppressions:
+  - kind: use-after-unload
+    reason: the sample's deliberate bug
