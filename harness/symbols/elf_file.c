@@ -77,7 +77,9 @@ static struct elf_file *finish_opening(struct elf_file *file, bool loaded) {
 }
 
 struct elf_file *elf_file_open(const char *path) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* it might be a FIFO */
+    /* The name comes from the target, and merely opening a device or a FIFO has effects. */
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) return NULL;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) return NULL;
     struct elf_file *file = elf_file_new(path);
     bool loaded = load_bytes(file, descriptor);

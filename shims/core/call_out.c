@@ -41,9 +41,7 @@ static bool can_signal(const char *name) {
                                         "pthread_kill",
                                         "mq_send",
                                         "syscall",
-                                        "cnd_signal",
-                                        "cnd_broadcast",
-                                        "mtx_unlock",
+
                                         "pthread_spin_unlock"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (text_equal(name, names[i])) return true;

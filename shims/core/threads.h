@@ -29,6 +29,7 @@ struct thread {
     void *start_argument;
     bool exiting, pausing;
     struct once_call once;
+    uint64_t onces_passed[16]; /* a set that may hold too many */
     void *calling_out;
 
     unsigned loader_depth; /* dlopen and dlclose calls that it is inside */

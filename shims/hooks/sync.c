@@ -1,5 +1,7 @@
 /* Mutexes, rwlocks, condition variables, semaphores, barriers and once. No hook holds anything of
  * its own across the real call, which may never return. */
+#include "shims/hooks/sync.h"
+
 #include "shims/core/locks.h"
 #include "shims/core/log.h"
 #include "shims/core/points.h"
@@ -36,7 +38,7 @@ INLINE int after_unlock(struct thread *self, int result, const void *lock, uintp
     return result;
 }
 
-static __attribute__((noinline)) int watch_mutex_lock(pthread_mutex_t *mutex, uintptr_t site) {
+__attribute__((noinline)) int sync_lock(pthread_mutex_t *mutex, uintptr_t site) {
     struct thread *self = thread_current();
     if (!self || (is_in_python(site) && gil_locks_mutex(self, mutex, site)))
         return REAL(pthread_mutex_lock)(mutex);
@@ -46,7 +48,7 @@ static __attribute__((noinline)) int watch_mutex_lock(pthread_mutex_t *mutex, ui
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
     if (gil_can_ignore(mutex)) return REAL(pthread_mutex_lock)(mutex);
-    return watch_mutex_lock(mutex, CALL_SITE);
+    return sync_lock(mutex, CALL_SITE);
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
@@ -55,10 +57,15 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
     return after_unlock(self, REAL(pthread_mutex_unlock)(mutex), mutex, CALL_SITE);
 }
 
-EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex) {
-    int result = REAL(pthread_mutex_trylock)(mutex);
-    return after_lock(result, CALL_MUTEX_LOCK, mutex, LOCK_MUTEX, CALL_SITE);
+int sync_unlock(pthread_mutex_t *mutex, uintptr_t site) {
+    return after_unlock(thread_self, REAL(pthread_mutex_unlock)(mutex), mutex, site);
 }
+
+int sync_try_lock(pthread_mutex_t *mutex, uintptr_t site) {
+    return after_lock(REAL(pthread_mutex_trylock)(mutex), CALL_MUTEX_LOCK, mutex, LOCK_MUTEX, site);
+}
+
+EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex) { return sync_try_lock(mutex, CALL_SITE); }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *limit) {
     int result = REAL(pthread_mutex_timedlock)(mutex, limit);
@@ -158,9 +165,13 @@ static int after_cond_wait(struct thread *self, int result, pthread_mutex_t *mut
     return result;
 }
 
+int sync_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uintptr_t site) {
+    struct thread *self = before_cond_wait(cond, mutex, site);
+    return after_cond_wait(self, REAL(pthread_cond_wait)(cond, mutex), mutex, site);
+}
+
 EXPORT int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex) {
-    struct thread *self = before_cond_wait(cond, mutex, CALL_SITE);
-    return after_cond_wait(self, REAL(pthread_cond_wait)(cond, mutex), mutex, CALL_SITE);
+    return sync_wait(cond, mutex, CALL_SITE);
 }
 
 EXPORT int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
@@ -177,7 +188,7 @@ EXPORT int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, 
     return after_cond_wait(self, result, mutex, CALL_SITE);
 }
 
-static int wake(int (*real)(pthread_cond_t *), pthread_cond_t *cond, uintptr_t site) {
+int sync_wake(int (*real)(pthread_cond_t *), pthread_cond_t *cond, uintptr_t site) {
     struct thread *self = thread_current();
     if (!self || (is_in_python(site) && gil_signals(self, cond, site))) return real(cond);
     point_reach(self, CALL_COND_SIGNAL, PHASE_BEFORE, site, NULL);
@@ -187,11 +198,11 @@ static int wake(int (*real)(pthread_cond_t *), pthread_cond_t *cond, uintptr_t s
 }
 
 EXPORT int pthread_cond_signal(pthread_cond_t *cond) {
-    return wake(REAL(pthread_cond_signal), cond, CALL_SITE);
+    return sync_wake(REAL(pthread_cond_signal), cond, CALL_SITE);
 }
 
 EXPORT int pthread_cond_broadcast(pthread_cond_t *cond) {
-    return wake(REAL(pthread_cond_broadcast), cond, CALL_SITE);
+    return sync_wake(REAL(pthread_cond_broadcast), cond, CALL_SITE);
 }
 
 /* The scenario driver runs steps strictly in turn, so the planner need not try to overlap them. */
@@ -260,19 +271,33 @@ static void run_once_routine(void) {
     lock_dropped(self, call.once);
 }
 
-EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void)) {
+/* A thread that has been past a once can never wait for it again. */
+static bool passes_first_time(struct thread *self, const pthread_once_t *once) {
+    uint64_t hash = hash_mix(0, (uintptr_t)once), bit = UINT64_C(1) << hash % 64;
+    uint64_t *word = &self->onces_passed[hash / 64 % COUNT_OF(self->onces_passed)];
+    bool first = !(*word & bit);
+    *word |= bit;
+    return first;
+}
+
+int sync_once(pthread_once_t *once, void (*routine)(void), uintptr_t site) {
     struct thread *self = thread_current();
     if (!self) return REAL(pthread_once)(once, routine);
+    bool first_time = passes_first_time(self, once);
     if (once_is_done(once)) {
         /* With other timing the thread would have waited here. */
-        lock_order(self, (uintptr_t)once, LOCK_ONCE, CALL_SITE);
+        if (first_time) lock_order(self, (uintptr_t)once, LOCK_ONCE, site);
         return REAL(pthread_once)(once, routine);
     }
-    before_lock(self, CALL_ONCE, once, LOCK_ONCE, CALL_SITE);
+    before_lock(self, CALL_ONCE, once, LOCK_ONCE, site);
     struct once_call outer = self->once;
-    self->once = (struct once_call){(uintptr_t)once, CALL_SITE, routine};
+    self->once = (struct once_call){(uintptr_t)once, site, routine};
     int result = REAL(pthread_once)(once, run_once_routine);
     self->once = outer;
     wait_end(self);
     return result;
+}
+
+EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void)) {
+    return sync_once(once, routine, CALL_SITE);
 }

@@ -5,6 +5,7 @@
 #include "shims/core/registrations.h"
 #include "shims/hooks/gil.h"
 #include "shims/hooks/python_api.h"
+#include "shims/hooks/sync.h"
 
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *owner);
 
@@ -45,21 +46,26 @@ static const pthread_attr_t *with_room(const pthread_attr_t *attributes, pthread
     return copy;
 }
 
-EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
-                          void *(*routine)(void *), void *argument) {
+int sync_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
+                void *argument, uintptr_t site) {
     struct thread *self = thread_current();
-    if (self) point_reach(self, CALL_THREAD_CREATE, PHASE_BEFORE, CALL_SITE, NULL);
+    if (self) point_reach(self, CALL_THREAD_CREATE, PHASE_BEFORE, site, NULL);
     struct thread *child = self ? thread_prepare(routine, argument) : NULL;
     if (!child) return REAL(pthread_create)(handle, attributes, routine, argument);
     child->made_by_python = is_in_python((uintptr_t)routine);
-    LOG(.type = EVENT_THREAD_CREATE, .site = CALL_SITE, .a = child->number, .b = (uintptr_t)routine,
+    LOG(.type = EVENT_THREAD_CREATE, .site = site, .a = child->number, .b = (uintptr_t)routine,
         .stack = STACK_BRIEF);
     self->epoch++;
     pthread_attr_t copy;
     int result = REAL(pthread_create)(handle, with_room(attributes, &copy), run_thread, child);
     if (result != 0) thread_abandon(child);
-    point_reach(self, CALL_THREAD_CREATE, PHASE_AFTER, CALL_SITE, NULL);
+    point_reach(self, CALL_THREAD_CREATE, PHASE_AFTER, site, NULL);
     return result;
+}
+
+EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                          void *(*routine)(void *), void *argument) {
+    return sync_create(handle, attributes, routine, argument, CALL_SITE);
 }
 
 static int after_join(int result, pthread_t handle, uintptr_t site) {
@@ -73,13 +79,17 @@ static int after_join(int result, pthread_t handle, uintptr_t site) {
     return result;
 }
 
-EXPORT int pthread_join(pthread_t handle, void **value) {
+int sync_join(pthread_t handle, void **value, uintptr_t site) {
     struct thread *self = thread_current();
     if (self) {
-        point_reach(self, CALL_JOIN, PHASE_BEFORE, CALL_SITE, NULL);
+        point_reach(self, CALL_JOIN, PHASE_BEFORE, site, NULL);
         wait_begin(self, handle, LOCK_JOIN);
     }
-    return after_join(REAL(pthread_join)(handle, value), handle, CALL_SITE);
+    return after_join(REAL(pthread_join)(handle, value), handle, site);
+}
+
+EXPORT int pthread_join(pthread_t handle, void **value) {
+    return sync_join(handle, value, CALL_SITE);
 }
 
 EXPORT int pthread_tryjoin_np(pthread_t handle, void **value) {
