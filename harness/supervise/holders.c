@@ -46,18 +46,17 @@ static void set_gone(const struct search *search, uint32_t thread, uint64_t site
     search->waiter->blockage.holder_site = site;
 }
 
-/* Looks through the threads of the waiter's process, living or not. Returns whether any holds it.
- */
-static bool find_in_slots(const struct search *search) {
+/* Looks through the threads of the waiter's process, living or not. Returns how many hold it. */
+static guint find_in_slots(const struct search *search) {
     const struct blockage *wanted = &search->waiter->blockage;
-    bool found = false;
+    guint found = 0;
     for (size_t i = 0, count = session_slot_count(search->watch); i < count; i++) {
         const struct thread_slot *slot = &search->watch->session->slots[i];
         const struct held_lock *entry =
             slot->process == wanted->process && slot->state >= SLOT_RUNNING ? entry_in(slot, wanted)
                                                                             : NULL;
         if (!entry || (wanted->kind == LOCK_READ && entry->kind == LOCK_READ)) continue;
-        found = true;
+        found++;
         int holder = node_of(search, slot->tid);
         if (holder >= 0)
             add_holder(search, holder);
@@ -95,17 +94,65 @@ static bool no_thread_runs(const struct search *search) {
     return true;
 }
 
+/* The lock of a stdio stream names its owner by pthread_t. Returns that thread's slot, or NULL. */
+static const struct thread_slot *stream_owner(const struct watch *watch, const struct node *waiter,
+                                              uint64_t futex) {
+    struct {
+        int state, depth;
+        uint64_t owner;
+    } lock;
+    if (!procfs_read(waiter->tid, futex, &lock, sizeof lock) || lock.state != 2 || lock.depth < 0)
+        return NULL;
+    for (size_t i = 0, count = session_slot_count(watch); i < count; i++) {
+        const struct thread_slot *slot = &watch->session->slots[i];
+        if (slot->pid == waiter->pid && slot->state == SLOT_RUNNING && slot->handle == lock.owner)
+            return slot;
+    }
+    return NULL;
+}
+
+/* Other kinds of lock, and whatever follows them in memory, can look like a mutex too. */
+bool holders_know_mutex(struct watch *watch, const struct node *waiter, uint64_t futex) {
+    pthread_mutex_t mutex;
+    if (stream_owner(watch, waiter, futex)) return true;
+    if (!procfs_read(waiter->tid, futex, &mutex, sizeof mutex) || !mutex_is_contended(&mutex))
+        return false;
+    if (procfs_call(waiter->pid, mutex_owner(&mutex)).state != TASK_GONE) return true;
+    session_read(watch, false);
+    FOR_EACH(const struct thread, thread, watch->trace->thread_list)
+        if (thread->tid == mutex_owner(&mutex)) return true;
+    return false;
+}
+
+static bool find_stream_owner(const struct search *search) {
+    const struct thread_slot *slot =
+        stream_owner(search->watch, search->waiter, search->waiter->blockage.object);
+    int owner = slot ? node_of(search, slot->tid) : -1;
+    if (owner >= 0) add_holder(search, owner);
+    return slot;
+}
+
+/* A thread that waits for the GIL has the GIL's own mutex only for a moment, when it wakes. */
+static bool is_part_of_awaited_gil(const struct node *waiter, const struct node *owner) {
+    return owner->blockage.kind == LOCK_GIL &&
+           waiter->blockage.object - owner->blockage.object < sizeof(struct cpython_gil);
+}
+
 static void find_mutex_owner(const struct search *search) {
     struct node *waiter = search->waiter;
     pthread_mutex_t mutex;
-    if (!procfs_read(waiter->tid, waiter->blockage.object, &mutex, sizeof mutex) ||
+    if (find_stream_owner(search) ||
+        !procfs_read(waiter->tid, waiter->blockage.object, &mutex, sizeof mutex) ||
         mutex_owner(&mutex) <= 0)
         return;
     waiter->unlockable = !mutex_checks_owner(&mutex);
     int owner = node_of(search, mutex_owner(&mutex));
-    if (owner >= 0) {
+    if (owner >= 0 && is_part_of_awaited_gil(waiter, graph_node(search->graph, owner))) {
+        waiter->activity = ACTIVITY_RUNNING;
+    } else if (owner >= 0) {
         add_holder(search, owner);
-    } else if (procfs_call(waiter->pid, mutex_owner(&mutex)).state == TASK_GONE &&
+    } else if (mutex_is_contended(&mutex) && /* never so for a robust one, which is handed on */
+               procfs_call(waiter->pid, mutex_owner(&mutex)).state == TASK_GONE &&
                !find_in_slots(search) && !find_lost_in_fork(search)) {
         /* The thread that forked has a new id in the child, so its slot is asked first. */
         set_gone(search, 0, 0);
@@ -122,6 +169,8 @@ static void find_rwlock_holders(const struct search *search) {
         return;
     }
     if (find_in_slots(search) || waiter->blockage.kind != LOCK_READ) {
+        /* glibc does not check who gives a read lock back. */
+        waiter->unlockable = waiter->blockage.owner_gone && !rwlock_writer(&lock);
         if (!waiter->holder_count && !waiter->blockage.owner_gone && no_thread_runs(search))
             find_lost_in_fork(search);
         return;
@@ -146,6 +195,14 @@ static void find_gil_holder(const struct search *search) {
     if (!locked ||
         !(find_in_slots(search) || (no_thread_runs(search) && find_lost_in_fork(search))))
         waiter->activity = ACTIVITY_RUNNING;
+}
+
+static void find_initializer(const struct search *search) {
+    struct node unresolved = *search->waiter;
+    guint claims = find_in_slots(search);
+    /* An exception leaves a once routine unseen, so one of several claims is stale. */
+    if (claims > 1) *search->waiter = unresolved;
+    if (!claims && no_thread_runs(search)) find_lost_in_fork(search);
 }
 
 static void find_joined(const struct search *search) {
@@ -179,7 +236,7 @@ void holders_find(struct watch *watch, struct wait_graph *graph, guint index) {
         break;
     case LOCK_ONCE:
     case LOCK_STATIC_INIT:
-        if (!find_in_slots(&search) && no_thread_runs(&search)) find_lost_in_fork(&search);
+        find_initializer(&search);
         break;
     case LOCK_JOIN:
         find_joined(&search);

@@ -2,10 +2,12 @@
 
 #include "harness/supervise/capture.h"
 #include "harness/supervise/procfs.h"
-#include "shims/protocol/glibc_layout.h"
 
 #include <linux/futex.h>
+#include <pthread.h>
 #include <semaphore.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -72,17 +74,29 @@ static size_t object_size(enum lock_kind kind) {
     }
 }
 
+/* Whether no other process can reach this address: the page is neither a file's nor shared. */
+static bool is_private_memory(int tid, uint64_t address) {
+    enum { PAGE_PRESENT = 63, PAGE_FILE_OR_SHARED = 61 };
+    g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", tid);
+    FILE *pages = fopen(path, "re");
+    if (!pages) return false;
+    uint64_t entry = 0;
+    off_t place = (off_t)(address / getpagesize() * sizeof entry);
+    bool known = pread(fileno(pages), &entry, sizeof entry, place) == sizeof entry;
+    fclose(pages);
+    return known && entry >> PAGE_PRESENT & 1 && !(entry >> PAGE_FILE_OR_SHARED & 1);
+}
+
 static void classify_futex(struct watch *watch, struct node *node, const struct thread_slot *slot,
                            const struct task_call *call) {
     struct blockage *blockage = &node->blockage;
     uint64_t futex = call->arguments[0];
-    pthread_mutex_t mutex;
     blockage->kind = LOCK_FUTEX;
     blockage->object = futex;
     if (slot && futex - slot->wait_object < object_size(slot->wait_kind)) {
         blockage->kind = slot->wait_kind;
         blockage->object = slot->wait_object;
-    } else if (procfs_read(node->tid, futex, &mutex, sizeof mutex) && mutex_is_contended(&mutex)) {
+    } else if (holders_know_mutex(watch, node, futex)) {
         /* One that was locked from inside libc, or that a condition variable takes back. */
         session_read(watch, false);
         const struct module *home = scene_module(capture_scene(watch, node->pid, node->tid), futex);
@@ -92,10 +106,11 @@ static void classify_futex(struct watch *watch, struct node *node, const struct 
         blockage->kind = LOCK_STATIC_INIT;
         blockage->object = slot->wait_object;
     }
-    /* A futex that is shared between processes can be woken from outside the target. */
-    bool is_private = call->arguments[1] & FUTEX_PRIVATE_FLAG;
-    bool is_ours = blockage->kind == LOCK_JOIN || blockage->kind == LOCK_STATIC_INIT;
-    node->activity = is_private || is_ours ? ACTIVITY_BLOCKED : ACTIVITY_WAITING;
+    /* A futex that is shared between processes can be woken from outside the target. The flag
+     * does not settle that, since libstdc++ leaves it out for futures and atomic waits. */
+    bool is_private = call->arguments[1] & FUTEX_PRIVATE_FLAG || blockage->kind == LOCK_JOIN ||
+                      blockage->kind == LOCK_STATIC_INIT || is_private_memory(node->tid, futex);
+    node->activity = is_private ? ACTIVITY_BLOCKED : ACTIVITY_WAITING;
 }
 
 static bool is_child_wait(const struct task_call *call) {
@@ -160,6 +175,28 @@ static void add_thread(struct watch *watch, struct wait_graph *graph, int pid, i
     g_array_append_val(graph->nodes, node);
 }
 
+/* The kernel gives this count at one instant, which it cannot do for the list. */
+static guint count_threads(int pid) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    struct stat folder;
+    return stat(path, &folder) == 0 && folder.st_nlink > 2 ? folder.st_nlink - 2 : 0;
+}
+
+static void add_process(struct watch *watch, struct wait_graph *graph, int pid,
+                        enum scan_depth depth) {
+    g_autoptr(GArray) threads = procfs_threads(pid);
+    guint first = graph->nodes->len;
+    for (guint i = 0; i < threads->len; i++)
+        add_thread(watch, graph, pid, g_array_index(threads, int, i), depth);
+    guint seen = graph->nodes->len - first;
+    /* A main thread that has ended is counted until the process ends. */
+    if (!seen || graph_node(graph, first)->tid != pid) seen++;
+    /* Short-lived threads that start each other can slip through every scan. One node, which
+     * runs, stands for those that were missed. */
+    if (depth != SCAN_QUICK && count_threads(pid) > seen)
+        g_array_append_vals(graph->nodes, &(struct node){.pid = pid}, 1);
+}
+
 static bool is_timer_armed(const struct watch *watch, const GArray *pids) {
     const struct session *session = watch->session;
     for (size_t i = 0; i < SESSION_TIMERS; i++)
@@ -175,12 +212,8 @@ struct wait_graph *scan_trial(struct watch *watch, enum scan_depth depth) {
     graph->nodes = g_array_new(FALSE, FALSE, sizeof(struct node));
     g_autoptr(GArray) pids = scan_processes(watch);
     /* gdb itself, which is first, is no part of the target. */
-    for (guint i = watch->trial->mode == TRIAL_DEBUGGED; i < pids->len; i++) {
-        int pid = g_array_index(pids, int, i);
-        g_autoptr(GArray) threads = procfs_threads(pid);
-        for (guint k = 0; k < threads->len; k++)
-            add_thread(watch, graph, pid, g_array_index(threads, int, k), depth);
-    }
+    for (guint i = watch->trial->mode == TRIAL_DEBUGGED; i < pids->len; i++)
+        add_process(watch, graph, g_array_index(pids, int, i), depth);
     for (guint i = 0; i < graph->nodes->len; i++)
         if (graph_node(graph, i)->activity == ACTIVITY_BLOCKED) holders_find(watch, graph, i);
     graph->timer_armed = is_timer_armed(watch, pids);

@@ -16,6 +16,8 @@ GArray *scan_processes(const struct watch *watch);
 
 /* holders.c: finds out whom a blocked node waits for. */
 void holders_find(struct watch *watch, struct wait_graph *graph, guint index);
+/* Whether the futex at which a node waits is a mutex or a stream's lock, with a known owner. */
+bool holders_know_mutex(struct watch *watch, const struct node *waiter, uint64_t futex);
 
 typedef struct wait_graph WaitGraph;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WaitGraph, scan_free)

@@ -19,7 +19,7 @@ struct node {
     struct blockage blockage; /* its process and thread are set for every activity */
     /* The nodes that must all move before this one can: several for a lock that readers hold. */
     guint holders[HOLDERS_MAX], holder_count;
-    bool unlockable; /* a default mutex, which another thread may unlock for its owner */
+    bool unlockable; /* a default mutex or a read lock, which any thread may unlock */
     bool has_handlers;
 
     enum pause_role pause_role;
