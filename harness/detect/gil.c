@@ -15,7 +15,7 @@ static const struct {
          "take the GIL back with the same thread state before releasing it"},
     [MISUSE_DELETED_STATE] =
         {"deleted", "with a thread state that had been deleted", "deleted",
-         "do not keep a thread state beyond the PyGILState_Release that deletes it"},
+         "do not keep a thread state beyond the PyGILState_Release or Py_Finalize that deletes it"},
     [MISUSE_SECOND_STATE] =
         {"second", "while its thread held the GIL through a second thread state", "acquired",
          "use the state from PyGILState_GetThisThreadState, and make no second one"},

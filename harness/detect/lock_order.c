@@ -14,8 +14,10 @@ static void report(struct detection *detection, const struct inversion *inversio
         g_autofree char *held = lock_phrase(scene, edge->held.kind, edge->held.address);
         char *wanted = lock_phrase(scene, edge->wanted.kind, edge->wanted.address);
         g_ptr_array_add(locks, wanted);
-        g_string_append_printf(story, "%s%s takes %s while holding %s", i ? "; " : "", taker.shown,
-                               wanted, held);
+        g_autoptr(Stack) stack = event_stack(trace, "takes", edge->event);
+        g_autofree char *place = own_function(stack, taker.shown);
+        g_string_append_printf(story, "%sthread %u takes %s in %s while holding %s", i ? "; " : "",
+                               edge->event->thread, wanted, place, held);
         if (!blamed.module || (blamed.module->startup && taker.module && !taker.module->startup))
             blamed = taker;
     }

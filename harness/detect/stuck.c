@@ -35,12 +35,48 @@ static GPtrArray *heart_of(const struct trace *trace) {
     return heart;
 }
 
+static bool is_behind_writer(const struct trace *trace, const struct blockage *reader) {
+    for (guint i = 0; reader->kind == LOCK_READ && i < trace->blockages->len; i++) {
+        const struct blockage *other = &g_array_index(trace->blockages, struct blockage, i);
+        if (other->thread == reader->holder)
+            return other->kind == LOCK_WRITE && other->object == reader->object;
+    }
+    return false;
+}
+
+static const struct stack *python_stack_of(const struct trace *trace, uint32_t number) {
+    const struct thread *thread = trace_thread(trace, number);
+    FOR_EACH(const struct python_stack, python, trace->python_stacks)
+        if (thread && python->thread_handle == thread->handle && python->stack->frames->len)
+            return python->stack;
+    return NULL;
+}
+
+/* The innermost frame outside Python's own library, or NULL. */
+static const struct frame *script_frame(const struct stack *python) {
+    if (!python) return NULL;
+    FOR_EACH(const struct frame, frame, python->frames)
+        if (!strstr(frame->path, "/lib/python3") || strstr(frame->path, "-packages/")) return frame;
+    return NULL;
+}
+
+static void tell_waiter(GString *story, const struct trace *trace,
+                        const struct blockage *blockage) {
+    g_string_append_printf(story, "%sthread %u waits", story->len ? "; " : "", blockage->thread);
+    struct culprit waiter = waiter_of(trace, blockage);
+    const struct frame *script = script_frame(python_stack_of(trace, blockage->thread));
+    if (!waiter.module && script) g_string_append_printf(story, " in %s", script->function);
+    if (!waiter.module) return;
+    g_autoptr(Stack) stack = scene_stack(scene_of_wait(trace, blockage), "waiting",
+                                         capture_of(trace, blockage->thread)->addresses);
+    g_autofree char *place = own_function(stack, waiter.shown);
+    g_string_append_printf(story, " in %s", place);
+}
+
 static void tell_wait(GString *story, const struct trace *trace, const struct blockage *blockage) {
     g_autofree char *lock =
         lock_phrase(scene_of_wait(trace, blockage), blockage->kind, blockage->object);
-    struct culprit waiter = waiter_of(trace, blockage);
-    g_string_append_printf(story, "%sthread %u waits", story->len ? "; " : "", blockage->thread);
-    if (waiter.module) g_string_append_printf(story, " in %s", waiter.shown);
+    tell_waiter(story, trace, blockage);
     const struct thread *holder = trace_thread(trace, blockage->holder);
     if (blockage->kind == LOCK_JOIN && blockage->holder)
         g_string_append_printf(story, " for thread %u to end", blockage->holder);
@@ -51,6 +87,9 @@ static void tell_wait(GString *story, const struct trace *trace, const struct bl
                                                                       : "has ended");
     else if (blockage->holder == blockage->thread)
         g_string_append_printf(story, " for %s, which it holds itself", lock);
+    else if (is_behind_writer(trace, blockage))
+        g_string_append_printf(story, " to read %s, behind thread %u, which waits to write", lock,
+                               blockage->holder);
     else if (blockage->holder)
         g_string_append_printf(story, " for %s, which thread %u holds", lock, blockage->holder);
     else
@@ -59,15 +98,11 @@ static void tell_wait(GString *story, const struct trace *trace, const struct bl
 
 static void add_python_frames(struct sighting *sighting, const struct trace *trace,
                               uint32_t number) {
-    const struct thread *thread = trace_thread(trace, number);
-    FOR_EACH(const struct python_stack, python, trace->python_stacks) {
-        if (!thread || python->thread_handle != thread->handle || !python->stack->frames->len)
-            continue;
-        struct stack *stack = stack_copy(python->stack);
-        stack->thread = (int)number;
-        sighting_add_stack(sighting, stack, NULL);
-        return;
-    }
+    const struct stack *python = python_stack_of(trace, number);
+    if (!python) return;
+    struct stack *stack = stack_copy(python);
+    stack->thread = (int)number;
+    sighting_add_stack(sighting, stack, NULL);
 }
 
 static void add_wait(struct sighting *sighting, const struct trace *trace,
@@ -87,16 +122,20 @@ static void add_wait(struct sighting *sighting, const struct trace *trace,
                            lock_phrase(scene, blockage->kind, blockage->object));
     if (!blockage->holder_site || !is_at_heart(trace, blockage)) return;
     struct scene holder = scene_at_end(trace, blockage->process, blockage->holder);
+    /* That the interpreter took its own lock somewhere tells the reader nothing. */
+    const struct module *taker = scene_module(holder, blockage->holder_site);
+    if (taker && module_is_runtime(taker) && module_is_python(taker)) return;
     sighting_add_stack(sighting, site_stack(holder, "acquired", blockage->holder_site),
                        lock_phrase(scene, blockage->kind, blockage->object));
 }
 
 static const char *fix_for(const struct trace *trace, const GPtrArray *heart) {
     unsigned kinds = 0;
-    bool forked = false;
+    bool forked = false, abandoned = false;
     FOR_EACH(const struct blockage, blockage, heart) {
         const struct process *process = trace_process(trace, blockage->process);
         kinds |= 1u << blockage->kind;
+        abandoned |= blockage->owner_gone;
         forked |= process && process->forked_from && !blockage->in_cycle;
     }
     if (forked)
@@ -106,8 +145,16 @@ static const char *fix_for(const struct trace *trace, const GPtrArray *heart) {
                "explicit init or shutdown function";
     if (kinds & 1u << LOCK_GIL && heart->len > 1)
         return "release the GIL before waiting for the other lock";
+    if (abandoned)
+        return "release the lock on every path out of the thread, early returns included";
+    if (trace->ending == ENDING_DEADLOCK && heart->len == 1)
+        return "release the lock before calling code that takes it again";
+    if (kinds & 1u << LOCK_JOIN) return "release the lock before joining a thread that needs it";
     if (kinds & 1u << LOCK_CONDVAR)
         return "change the condition only with its mutex held, and signal after every change";
+    if (trace->ending == ENDING_HANG)
+        return "find what should have woken each thread, and make sure that it happens on every "
+               "path";
     return NULL;
 }
 

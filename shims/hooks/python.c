@@ -15,6 +15,8 @@ static struct deleted_state {
 } deleted_states[DELETED_STATES];
 
 static event_ref initialized_by;
+/* Finalizing deletes every state, and threads may keep theirs into the next interpreter's life. */
+static struct deleted_state last_finalize;
 
 static void misuse(enum gil_misuse kind, const char *function, uintptr_t site,
                    uint32_t other_thread, uintptr_t other_site) {
@@ -124,8 +126,9 @@ void hook_PyGILState_Release(int previous) {
 }
 
 static void check_not_deleted(void *state, const char *function, uintptr_t site) {
-    if (LIKELY(entry_for(state)->state != state) || !state) return;
-    struct deleted_state deleted = *entry_for(state);
+    bool seen_deleted = entry_for(state)->state == state;
+    if (LIKELY(!seen_deleted && !last_finalize.site) || !state) return;
+    struct deleted_state deleted = seen_deleted ? *entry_for(state) : last_finalize;
     if (state == python.PyGILState_GetThisThreadState() || state_is_listed(state))
         state_lives(state);
     else
@@ -248,6 +251,7 @@ static void after_finalize(struct thread *self, uintptr_t site) {
     if (!self) return;
     gil_disown(self);
     self->ensure_depth = 0;
+    last_finalize = (struct deleted_state){.site = site, .thread = self->number};
     LOG(.type = EVENT_FINALIZE, .detail = PHASE_AFTER, .site = site, .a = initialized_by);
     for (struct thread_slot *slot = NULL; (slot = thread_next_slot(slot));) {
         uintptr_t waiting_at = slot->python_site;
