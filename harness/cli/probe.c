@@ -101,12 +101,12 @@ static int run(struct invocation *invocation, GError **error) {
 
     const char *save = invocation_option(invocation, OPTION_SAVE);
     g_autofree char *path = save ? g_strdup(save) : path_beside_plans(invocation, text);
-    bool created = false;
+    bool created = false, had_folder = g_file_test(invocation->settings.out, G_FILE_TEST_EXISTS);
     if (!store(path, text, &created, error)) return STATUS_BAD_INPUT;
     bool hunted = hunt(invocation, path, report, error);
     if (created && !(save && hunted) && !has_plan(report)) {
         g_unlink(path);
-        if (!save) g_rmdir(invocation->settings.out);
+        if (!had_folder) g_rmdir(invocation->settings.out);
     }
     if (hunted) return test_finish(invocation, report, error);
     drop_place(*error, path);

@@ -4,9 +4,8 @@
 #include "harness/supervise/stop.h"
 #include "reports/error.h"
 
-/* The default limit of a trial, from the slowest unperturbed one. */
 #define TIMEOUT_MIN 10.0
-#define TIMEOUT_PER_OBSERVED 10
+
 #define VALGRIND_SLOWDOWN 60
 
 static gint64 epoch;

@@ -6,6 +6,9 @@
 #include "harness/explore/ledger.h"
 #include "harness/supervise/trial.h"
 
+/* The default limit of a trial, as a multiple of the slowest unperturbed one. */
+enum { TIMEOUT_PER_OBSERVED = 10 };
+
 struct job {
     const struct plan *plan;
     struct plan *own_plan; /* freed with the job; then the same as `plan` */

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { REPLAY_TIMEOUT_MIN = 2 };
+
 /* The folder is made only when there is something to keep. */
 bool keep_check_folder(const char *folder, GError **error) {
     g_autofree char *existing = g_canonicalize_filename(folder, NULL);
@@ -35,7 +37,12 @@ static char *plan_text(const struct crew *crew, const struct entry *entry) {
         if (plan->actions->len < PLAN_ACTIONS_MAX)
             plan_add(plan, ACTION_PIN)->library = g_strdup(library);
     bool timed_out = finding->kind == KIND_TIMEOUT || finding->symptoms & 1u << KIND_TIMEOUT;
-    plan->timeout = timed_out ? crew->timeout : crew->settings->timeout;
+    plan->timeout = crew->settings->timeout;
+    /* That it never ends is known by now, so a replay need not wait as long. */
+    if (timed_out && !plan->timeout)
+        plan->timeout =
+            crew->slowest ? MAX(REPLAY_TIMEOUT_MIN, (int)(TIMEOUT_PER_OBSERVED * crew->slowest + 1))
+                          : crew->timeout;
     plan->finding_id = g_strdup(finding->id);
     plan->finding_severity = finding->severity;
     plan->finding_summary = g_strdup(finding->summary);

@@ -17,18 +17,45 @@ static const struct event *event_of_action(const struct trace *trace, const stru
     return NULL;
 }
 
-static char *point_phrase(const struct point *point) {
-    if (point->call == CALL_THREAD_START) return g_strdup("at its start");
-    if (point->call == CALL_THREAD_END) return g_strdup("at its end");
-    if (point->call == CALL_EXIT)
-        return g_strdup(point->phase == PHASE_AFTER ? "after exit has run the destructors"
-                                                    : "just before exit");
-    const char *place = point->function ? point->function : point->library;
-    if (point->call == CALL_OUT) return g_strdup_printf("inside %s", place ? place : "a library");
-    return g_strdup_printf("%s %s%s%s%s%s", point->phase == PHASE_AFTER ? "after" : "before",
-                           call_name(point->call), point->subject ? " of " : "",
-                           point->subject ? point->subject : "", place ? " in " : "",
-                           place ? place : "");
+/* What a thread does at each call, to follow "before it" or "after it". */
+static const char *const deeds[CALL_COUNT] = {
+    [CALL_DLOPEN] = "opens",
+    [CALL_DLSYM] = "looks up a symbol",
+    [CALL_DLCLOSE] = "closes",
+    [CALL_FORK] = "forks",
+    [CALL_EXIT] = "exits",
+    [CALL_THREAD_CREATE] = "creates a thread",
+    [CALL_THREAD_START] = "starts",
+    [CALL_THREAD_END] = "ends",
+    [CALL_JOIN] = "joins a thread",
+    [CALL_INITIALIZE] = "initializes Python",
+    [CALL_FINALIZE] = "finalizes Python",
+    [CALL_GIL_TAKE] = "takes the GIL",
+    [CALL_GIL_DROP] = "releases the GIL",
+    [CALL_MUTEX_LOCK] = "locks a mutex",
+    [CALL_READ_LOCK] = "takes a read lock",
+    [CALL_WRITE_LOCK] = "takes a write lock",
+    [CALL_UNLOCK] = "unlocks",
+    [CALL_COND_WAIT] = "waits on a condition",
+    [CALL_COND_SIGNAL] = "signals a condition",
+    [CALL_SEM_WAIT] = "takes a semaphore",
+    [CALL_SEM_POST] = "posts a semaphore",
+    [CALL_BARRIER] = "meets a barrier",
+    [CALL_ONCE] = "enters a once",
+    [CALL_STATIC_INIT] = "starts to initialize a static",
+    [CALL_OUT] = "calls another library",
+};
+
+static char *deed_at(const struct point *point) {
+    if (point->call == CALL_EXIT && point->phase == PHASE_AFTER)
+        return g_strdup("has run the destructors at exit");
+    GString *phrase = g_string_new(deeds[point->call]);
+    if (point->call == CALL_DLOPEN || point->call == CALL_DLCLOSE)
+        g_string_append_printf(phrase, " %s", point->subject ? point->subject : "a library");
+    if (point->library && !g_str_has_prefix(point->library, DRIVER_FILE))
+        g_string_append_printf(phrase, " in %s",
+                               point->function ? point->function : point->library);
+    return g_string_free(phrase, FALSE);
 }
 
 static char *thread_phrase(const struct point *point) {
@@ -36,14 +63,15 @@ static char *thread_phrase(const struct point *point) {
 }
 
 static char *pause_text(const struct action *action, const char *at_site) {
-    g_autofree char *who = thread_phrase(action->at), *where = point_phrase(action->at);
+    g_autofree char *who = thread_phrase(action->at), *where = deed_at(action->at);
     g_autofree char *other = action->until ? thread_phrase(action->until) : NULL;
-    g_autofree char *there = action->until ? point_phrase(action->until) : NULL;
-    g_autofree char *how_long = action->until   ? g_strdup_printf("until %s is %s", other, there)
+    g_autofree char *there = action->until ? deed_at(action->until) : NULL;
+    g_autofree char *how_long = action->until   ? g_strdup_printf("until %s %s", other, there)
                                 : action->fixed ? g_strdup("for a moment")
-                                                : g_strdup("while the other threads go on");
-    return g_strdup_printf("%s to be delayed %s%s %s, as any thread can be on a busy machine", who,
-                           where, at_site, how_long);
+                                                : g_strdup("while the others go on");
+    return g_strdup_printf(
+        "%s to be delayed just %s it %s%s, %s, as any thread can be on a busy machine", who,
+        action->at->phase == PHASE_AFTER ? "after" : "before", where, at_site, how_long);
 }
 
 static char *text_for(const struct action *action, const char *at_site) {
