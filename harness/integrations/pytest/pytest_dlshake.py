@@ -34,13 +34,13 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", "dlshake(*options, **options): hunt for library lifecycle bugs in this test")
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if INSIDE in os.environ or config.getoption("no_dlshake"):
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """Runs after other plugins have selected, ordered and marked the real tests."""
+    if INSIDE in os.environ or session.config.getoption("no_dlshake"):
         return
-    for index, item in enumerate(items):
+    for index, item in enumerate(session.items):
         if item.parent and item.get_closest_marker("dlshake"):
-            items[index] = Hunt.from_parent(item.parent, name=item.name, test=item)
+            session.items[index] = Hunt.from_parent(item.parent, name=item.name, test=item)
 
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
