@@ -54,6 +54,9 @@ int main(int count, char **arguments) {
     int status = dispatch(count, arguments, &error);
     if (fflush(stdout) != 0 && !error)
         fail_internal(&error, "cannot write the output: %s", g_strerror(errno));
+    /* The cause of an earlier failure is no longer known. */
+    if (ferror(stdout) && !error)
+        fail_internal(&error, "cannot write the output: the disk is full, or the file was closed");
     if (!error) return status;
     g_autofree char *message = text_printable(error->message);
     fprintf(stderr, "dlshake: %s\n", message);

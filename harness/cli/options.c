@@ -262,10 +262,22 @@ static void add_arguments(struct parse *parse, struct argp_state *state, char *f
     g_strv_builder_unref(builder);
 }
 
+/* argp has moved past the word that it rejects, unless it stopped inside a group such as -xv. */
+static const char *rejected_word(const struct parse *parse, const struct argp_state *state) {
+    const char *next = state->next < state->argc ? state->argv[state->next] : "";
+    bool is_group = next[0] == '-' && next[1] && next[1] != '-' && next[2];
+    for (const char *letter = next + 1; is_group && *letter; letter++) {
+        const struct argp_option *option = find_option((void *)parse->options->data, *letter);
+        if (!option) return next;
+        if (option->arg) break;
+    }
+    return state->argv[CLAMP(state->next - 1, 1, state->argc - 1)];
+}
+
 static error_t on_argument(int key, char *value, struct argp_state *state) {
     struct parse *parse = state->input;
     if (key == ARGP_KEY_ERROR && !parse->error)
-        explain_bad_option(parse, state->argv[CLAMP(state->next - 1, 1, state->argc - 1)]);
+        explain_bad_option(parse, rejected_word(parse, state));
     if (key == ARGP_KEY_ARG) {
         add_arguments(parse, state, value);
     } else if (find_option(parse->command->options, key)) {

@@ -63,6 +63,23 @@ static void check_runpath(struct detection *detection, const struct event *opene
         detection_remark(detection, "%s did not load; note that %s", open->text, remedy);
 }
 
+static bool is_in_a_finding(const struct detection *detection, const char *library) {
+    FOR_EACH(const struct sighting, sighting, detection->diagnosis->sightings)
+        if (g_strcmp0(sighting->finding->library, library) == 0) return true;
+    return false;
+}
+
+static void check_files(struct detection *detection) {
+    if (!detection->diagnosis->sightings->len) return;
+    FOR_EACH(const struct process, process, detection->trace->process_list)
+        FOR_EACH(const struct module, module, process->modules)
+            if (is_in_a_finding(detection, module->name) && !symbols_available(&module->image))
+                detection_remark(detection,
+                                 "%s was deleted or replaced during the run, so its code has no "
+                                 "names and stacks may end in it",
+                                 module->name);
+}
+
 void detect_blind_spots(struct detection *detection) {
     const struct trace *trace = detection->trace;
     if (trace->damaged)
@@ -71,6 +88,7 @@ void detect_blind_spots(struct detection *detection) {
     if (trace->events_lost)
         detection_doubt(detection, "the event log overflowed, so the end of the run was not seen");
     if (!trace->damaged) check_programs(detection);
+    check_files(detection);
     FOR_EACH(const char, sentence, trace->unseen) detection_remark(detection, "%s", sentence);
     FOR_EACH_EVENT(event, trace) {
         if (event->type == EVENT_BLIND) detection_remark(detection, "%s", event->text);

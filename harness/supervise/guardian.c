@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ static _Atomic int *groups; /* shared with the guardian */
 static int guardian, lifeline = -1;
 static char *scratch;
 static bool spare;
+static rlim_t birthmark;
 
 void guardian_watch(int runner, int group) { groups[runner] = group; }
 
@@ -26,7 +28,25 @@ static void remove_scratch(void) {
     rmdir(scratch);
 }
 
-/* A process that has left its group is still known by the session in its environment. */
+/* Linux no longer enforces the limit on file locks, but every descendant inherits it, also one that
+ * leaves its session and clears its environment. So a huge random value marks dlshake's own. */
+static void choose_birthmark(void) {
+    birthmark = (rlim_t)1 << 62 | (rlim_t)(g_random_int() >> 2) << 32 | g_random_int();
+}
+
+static void take_birthmark(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_cur >= (rlim_t)1 << 62)
+        setrlimit(RLIMIT_LOCKS, &(struct rlimit){birthmark, limit.rlim_max});
+}
+
+static bool has_birthmark(int pid) {
+    struct rlimit limit;
+    return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 && limit.rlim_cur == birthmark &&
+           procfs_status(pid, pid).state != 'Z';
+}
+
+/* A process that has left its group is known by that mark, or by the session in its environment. */
 static void avenge(int supervisor) {
     for (int runner = 0; runner < RUNNERS_MAX; runner++)
         if (groups[runner] > 0) kill(-groups[runner], SIGKILL);
@@ -37,7 +57,8 @@ static void avenge(int supervisor) {
         g_autoptr(GArray) all = procfs_processes();
         for (guint i = 0; i < all->len; i++) {
             int pid = g_array_index(all, int, i);
-            if (procfs_environment_has(pid, marker, false)) found |= kill(pid, SIGKILL) == 0;
+            if (has_birthmark(pid) || procfs_environment_has(pid, marker, false))
+                found |= kill(pid, SIGKILL) == 0;
         }
         if (found) g_usleep(SWEEP_PAUSE_US);
     }
@@ -109,6 +130,7 @@ static void stand_down(void) {
 bool guardian_start(const char *scratch_folder, GError **error) {
     int ends[2], supervisor = getpid();
     scratch = g_strdup(scratch_folder);
+    choose_birthmark();
     groups = mmap(NULL, RUNNERS_MAX * sizeof *groups, PROT_READ | PROT_WRITE,
                   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     guardian = groups == MAP_FAILED || pipe2(ends, O_CLOEXEC) != 0 ? -1 : fork();
@@ -119,6 +141,7 @@ bool guardian_start(const char *scratch_folder, GError **error) {
     }
     /* The read end stays open, so that writing cannot raise SIGPIPE if the guardian is gone. */
     lifeline = ends[1];
+    take_birthmark();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGCHLD, SIG_DFL); /* An ignored one would be inherited, and lose every exit status. */
     atexit(stand_down);

@@ -172,6 +172,8 @@ static int spawn(const struct watch *watch, const char *program, char **command,
         posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO,
                                          target->input ? target->input : "/dev/null", O_RDONLY, 0);
+    } else {
+        stop_hand_over();
     }
     if (target->directory) posix_spawn_file_actions_addchdir_np(&actions, target->directory);
     posix_spawnattr_t attributes;

@@ -3,11 +3,13 @@
 #include "shims/protocol/session.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <sys/eventfd.h>
 
 static volatile sig_atomic_t received, forward_to;
 static int descriptor = -1;
 static sigset_t original_mask;
+static bool interrupt_was_ignored;
 
 static void on_signal(int number, siginfo_t *info, void *context) {
     (void)context;
@@ -30,6 +32,7 @@ void stop_watch_signals(void) {
         sigaction(numbers[i], NULL, &action);
         /* What nohup ignores stays ignored, for the target too. */
         if (action.sa_handler == SIG_IGN && numbers[i] != SIGINT) continue;
+        interrupt_was_ignored |= action.sa_handler == SIG_IGN;
         action = (struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
         sigaction(numbers[i], &action, NULL);
     }
@@ -37,6 +40,10 @@ void stop_watch_signals(void) {
     sigemptyset(&doorbell);
     sigaddset(&doorbell, DOORBELL_SIGNAL);
     sigprocmask(SIG_BLOCK, &doorbell, &original_mask);
+}
+
+void stop_hand_over(void) {
+    if (interrupt_was_ignored) signal(SIGINT, SIG_IGN);
 }
 
 const sigset_t *stop_original_mask(void) { return &original_mask; }

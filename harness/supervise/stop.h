@@ -17,3 +17,6 @@ int stop_descriptor(void);
 /* From now on such signals are the target's business: those that the terminal did not already send
  * to it are passed on, and dlshake goes on waiting. */
 void stop_forward_to(int pid);
+
+/* Before starting a target that stands in for dlshake: it inherits an ignored SIGINT. */
+void stop_hand_over(void);
