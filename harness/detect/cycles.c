@@ -47,15 +47,21 @@ guint cycle_at(const struct cycles *cycles, guint when) {
     return low;
 }
 
+const struct cycles *cycles_of_module(const GPtrArray *all, uint32_t process,
+                                      const struct module *module) {
+    if (!module || module->startup) return NULL;
+    FOR_EACH(const struct cycles, cycles, all)
+        if (cycles->process == process && g_str_equal(cycles->library, module->name)) return cycles;
+    return NULL;
+}
+
 const struct cycles *cycles_on_stack(const GPtrArray *all, struct scene scene,
                                      const GArray *addresses, uint64_t *address) {
     for (guint i = 0; i < addresses->len; i++) {
         *address = g_array_index(addresses, uint64_t, i);
-        const struct module *module = scene_module(scene, *address);
-        if (!module || module->startup) continue;
-        FOR_EACH(const struct cycles, cycles, all)
-            if (cycles->process == scene.process && g_str_equal(cycles->library, module->name))
-                return cycles;
+        const struct cycles *cycles =
+            cycles_of_module(all, scene.process, scene_module(scene, *address));
+        if (cycles) return cycles;
     }
     return NULL;
 }

@@ -19,6 +19,10 @@ GPtrArray *cycles_of(const struct trace *trace);
 /* The cycle, from 0, that an event falls in; the number of cycles if it comes after the last. */
 guint cycle_at(const struct cycles *cycles, guint when);
 
+/* Those of a module's library, or NULL. The module may be NULL. */
+const struct cycles *cycles_of_module(const GPtrArray *all, uint32_t process,
+                                      const struct module *module);
+
 /* The innermost cycling library on a stack, or NULL. `address` gets that frame's. */
 const struct cycles *cycles_on_stack(const GPtrArray *all, struct scene scene,
                                      const GArray *addresses, uint64_t *address);

@@ -90,13 +90,16 @@ static void use_after_unload(struct detection *detection, const struct fault *fa
     struct culprit user = culprit_at(fault->scene, scene_focus(fault->scene, fault->addresses));
     g_autofree char *what =
         is_code ? describe_code(fault) : describe_data(dead, fault->address, symbol);
-    sighting_summarize(sighting, "%s %s %s after %s was unloaded",
-                       user.library && user.module != dead ? user.library : "the runtime",
-                       is_code ? "called or returned to" : "used", what, dead->name);
-    if (is_code && g_strcmp0(symbols_name(&dead->image, fault->address),
-                             symbols_name(&dead->image, fault->address - 1)))
-        sighting_summarize(sighting, "%s called %s after %s was unloaded",
-                           user.library ? user.library : "the runtime", what, dead->name);
+    bool at_entry = g_strcmp0(symbols_name(&dead->image, fault->address),
+                              symbols_name(&dead->image, fault->address - 1));
+    const char *who = user.library && user.module != dead ? user.library
+                      : fault->addresses->len > 1         ? "the runtime"
+                                                          : "something";
+    sighting_summarize(sighting, "%s %s %s after %s was unloaded", who,
+                       !is_code   ? "used"
+                       : at_entry ? "called"
+                                  : "called or returned to",
+                       what, dead->name);
     sighting->is_failure = severity == SEVERITY_ERROR;
     if (sighting->is_failure) sighting->finding->symptoms |= 1u << KIND_CRASH;
     sighting_add_cause(sighting, "left %s %s", dead->name, symbol ? symbol : "");
@@ -134,9 +137,19 @@ static bool is_deliberate(const struct detection *detection, const struct fault 
     return fault->signal == SIGABRT || fault->signal == SIGTRAP || fault->signal == SIGILL;
 }
 
+static bool is_closing_null(const struct fault *fault) {
+    for (guint i = MIN(fault->scene.when, fault->scene.trace->events->len); i-- > 0;) {
+        const struct event *event = fault->scene.trace->events->pdata[i];
+        if (event->thread == fault->scene.thread && event->type != EVENT_FAULT)
+            return event->type == EVENT_CLOSE && !event->b;
+    }
+    return false;
+}
+
 static char *crash_phrase(const struct fault *fault) {
     g_autofree char *signal = signal_name(fault->signal);
     if (fault->signal != SIGSEGV || !fault->addresses->len) return g_steal_pointer(&signal);
+    if (is_closing_null(fault)) return g_strdup("SIGSEGV in dlclose(NULL)");
     const struct stack_copy *stack = fault->event ? fault->event->stack : NULL;
     uint64_t sp = stack ? stack->registers.value[REGISTER_SP] : 0;
     if (sp && fault->address + STACK_GUARD_REACH > sp && fault->address < sp + STACK_GUARD_REACH)

@@ -1,14 +1,14 @@
 /* Handles that are closed too often, or too seldom. */
 #include "harness/detect/detector.h"
+#include "harness/detect/open_counts.h"
 
-/* Opening a library two or three times and keeping it is common, and no leak. */
-enum { GROWING_OPENS = 4 };
-
-static const struct module *former_owner(const struct trace *trace, const struct event *close) {
+/* The last module before `before` that had the handle. */
+static const struct module *former_owner(const struct trace *trace, const struct event *close,
+                                         const struct event *before) {
     const struct process *process = trace_process(trace, close->process);
     for (guint i = process ? process->modules->len : 0; i-- > 0;) {
         const struct module *module = process->modules->pdata[i];
-        if (module->handle == close->b && module->mapped->index < close->index) return module;
+        if (module->handle == close->b && module->mapped->index < before->index) return module;
     }
     return NULL;
 }
@@ -21,7 +21,13 @@ static void double_close(struct detection *detection, const struct event *close,
                                 NULL};
     struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, scene_of(trace, close));
     if (!sighting) return;
-    if (module)
+    const struct module *earlier = module ? former_owner(trace, close, module->mapped) : NULL;
+    if (earlier && earlier->last_close && !g_str_equal(earlier->name, module->name))
+        sighting_summarize(sighting,
+                           "%s closed %s more often than it was opened; its handle had been that "
+                           "of %s, so one of the closes may have been meant for that one",
+                           closer.shown, module->name, earlier->name);
+    else if (module)
         sighting_summarize(sighting, "%s closed %s more often than it was opened", closer.shown,
                            module->name);
     else
@@ -38,7 +44,7 @@ void detect_double_closes(struct detection *detection) {
     FOR_EACH_EVENT(event, trace) {
         /* dlclose(NULL) is a crash, and is reported as one. */
         if (event->type == EVENT_CLOSE && !event->a && event->b)
-            double_close(detection, event, former_owner(trace, event));
+            double_close(detection, event, former_owner(trace, event, event));
         /* For a module that is still there, the loader's own count decides: some opens go unseen.
          */
         const struct event *close = event->type == EVENT_CLOSED && event->flags & FLAG_FAILED
@@ -119,49 +125,13 @@ static void find_leak_on_error_path(struct detection *detection, const struct pr
     }
 }
 
-static void report_growth(struct detection *detection, const struct module *module,
-                          const struct event *open) {
-    struct identity identity = {KIND_HANDLE_LEAK, module->name, NULL, NULL};
-    struct sighting *sighting =
-        sight(detection, identity, module->startup ? SEVERITY_NOTE : SEVERITY_WARNING,
-              scene_of(detection->trace, open));
-    if (!sighting) return;
-    struct culprit opener = culprit_of_event(detection->trace, open);
-    sighting->finding->symbol = g_strdup(opener.function);
-    sighting->finding->per_cycle = 1;
-    sighting_summarize(
-        sighting, "%s keeps opening %s: its open count grew to %d, so it can never be unloaded",
-        opener.shown, module->name, module->open_count);
-    sighting_add_call(sighting, detection->trace, "acquired", open);
-}
-
-/* The count must still be rising at its last change: one that is falling was cut short by exit. */
-static void find_growing_count(struct detection *detection, const struct process *process,
-                               const struct module *module) {
-    if (module->unmapped || module->open_count < GROWING_OPENS ||
-        module == process->modules->pdata[0])
-        return;
-    const struct event *last =
-        last_open(detection->trace, process, module, detection->trace->events->len);
-    int from_there = 0, peak = 0;
-    FOR_EACH_EVENT(event, detection->trace) {
-        if (!last || event->type != EVENT_OPENED || event->process != process->number ||
-            event->a != module->id)
-            continue;
-        from_there += event->site == last->site;
-        peak = MAX(peak, (int)event->b);
-    }
-    if (from_there >= GROWING_OPENS && module->open_count >= peak - 1)
-        report_growth(detection, module, last);
-}
-
 void detect_handle_leaks(struct detection *detection) {
-    if (!trial_succeeded(detection)) return;
-    FOR_EACH(const struct process, process, detection->trace->process_list) {
-        if (detection->injected && detection->injected->process == process->number)
-            find_leak_on_error_path(detection, process);
-        if (!detection->injected && process->exit)
-            FOR_EACH(const struct module, module, process->modules)
-                find_growing_count(detection, process, module);
+    const struct trace *trace = detection->trace;
+    if (detection->injected) {
+        const struct process *process = trace_process(trace, detection->injected->process);
+        if (process && trial_succeeded(detection)) find_leak_on_error_path(detection, process);
+    } else if (!detection->held) { /* A held library's destructor has yet to close its handles. */
+        FOR_EACH(const struct process, process, trace->process_list)
+            check_open_counts(detection, process);
     }
 }

@@ -97,7 +97,10 @@ static void check_lost_blocks(struct detection *detection, const GPtrArray *all,
     struct culprit allocator = culprit_at(scene, loss.frame);
     sighting->finding->symbol = g_strdup(allocator.function);
     if (growing) {
-        sighting->finding->per_cycle = (double)loss.bytes / cycles->ends->len;
+        /* A stale pointer often keeps the last cycle's blocks from counting as lost. */
+        guint losing = g_hash_table_size(generations);
+        sighting->finding->per_cycle =
+            (double)loss.bytes / (losing > 1 ? losing : cycles->ends->len);
         sighting_summarize(sighting,
                            "each load of %s loses %.0f bytes (over %u cycles); the largest part is "
                            "allocated by %s",

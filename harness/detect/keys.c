@@ -1,18 +1,12 @@
 /* A thread key that is deleted by code that never created it. A key may be handed over on purpose,
  * and a tail call hides its caller, so there must also be a sign that this was an accident. */
 #include "harness/detect/detector.h"
+#include "harness/detect/history.h"
 #include "harness/symbols/linkage.h"
 
 static bool imports(const struct module *module, const char *function) {
     const struct linkage *linkage = module ? linkage_of(&module->image) : NULL;
     return linkage && g_hash_table_contains(linkage->undefined, function);
-}
-
-static bool is_in_family(const struct trace *trace, uint32_t ancestor, uint32_t number) {
-    for (const struct process *process = trace_process(trace, number); process;
-         process = process->forked_from)
-        if (process->number == ancestor) return true;
-    return false;
 }
 
 static const struct module *deleter_of(const struct trace *trace, const struct event *deletion) {
@@ -51,7 +45,7 @@ static struct history history_of(const struct trace *trace, const struct event *
     for (guint i = deletion->index; i-- > 0 && !(history.creation && i < deleter->mapped->index);) {
         const struct event *event = trace->events->pdata[i];
         if ((event->type != EVENT_KEY_CREATE && event->type != EVENT_KEY_DELETE) ||
-            event->a != deletion->a || !is_in_family(trace, event->process, deletion->process))
+            event->a != deletion->a || !is_in_history(trace, event, deletion->process))
             continue;
         if (event->type == EVENT_KEY_CREATE && !history.creation) {
             history.creation = event;
@@ -76,9 +70,10 @@ static void check(struct detection *detection, const struct event *deletion) {
     if (!deleter || module_is_runtime(deleter)) return;
     struct history history = history_of(trace, deletion, deleter);
     if (history.is_own) return;
-    /* Key 0 is what a variable holds that was never set. */
-    if (deletion->a != 0 && history.creation && !history.deleted_before && !history.needed_later)
-        return;
+    /* Key 0 is what a variable holds that was never set. Code that makes no keys has none. */
+    bool never_set = deletion->a == 0 && (imports(deleter, "pthread_key_create") ||
+                                          !(trial_succeeded(detection) || detection->injected));
+    if (!never_set && history.creation && !history.deleted_before && !history.needed_later) return;
 
     const char *function = module_contains(deleter, deletion->site)
                                ? symbols_name(&deleter->image, deletion->site - 1)

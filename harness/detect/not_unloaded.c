@@ -1,5 +1,6 @@
 /* Why the last dlclose of a library left it mapped. */
 #include "harness/detect/detector.h"
+#include "harness/detect/history.h"
 #include "harness/symbols/linkage.h"
 
 #include <dlfcn.h>
@@ -31,7 +32,8 @@ static const struct event *next_event(const struct inquiry *inquiry, enum event_
     for (guint i = (previous ? previous : inquiry->module->mapped)->index + 1;
          i < inquiry->closed->index; i++) {
         const struct event *event = inquiry->trace->events->pdata[i];
-        if (event->type == type && event->process == inquiry->process->number) return event;
+        if (event->type == type && is_in_history(inquiry->trace, event, inquiry->process->number))
+            return event;
     }
     return NULL;
 }
@@ -142,8 +144,10 @@ static const char *symbol_bound(const struct inquiry *inquiry, GHashTable *wante
 }
 
 static bool is_bound_to(const struct inquiry *inquiry, struct reason *reason) {
-    if (!was_opened_with(inquiry, RTLD_GLOBAL)) return false;
+    bool is_global = was_opened_with(inquiry, RTLD_GLOBAL);
     FOR_EACH(const struct module, other, inquiry->process->modules) {
+        /* What one dlopen brings in shares a scope, so a dependency can bind to its user. */
+        if (!is_global && other->mapped->inside != inquiry->module->mapped->inside) continue;
         const struct linkage *linkage = is_there(inquiry, other) ? linkage_of(&other->image) : NULL;
         const char *symbol = linkage ? symbol_bound(inquiry, linkage->undefined) : NULL;
         /* A later library's own definition gives way to this one's too. */
@@ -155,6 +159,9 @@ static bool is_bound_to(const struct inquiry *inquiry, struct reason *reason) {
                             .severity = SEVERITY_WARNING,
                             .symbol = symbols_demangle(symbol),
                             .fix = "close that library first, or open this one with RTLD_LOCAL"};
+        if (!is_global)
+            reason->fix = "hide that symbol with a version script, or link the program with the "
+                          "library that binds to it";
         reason->text = g_strdup_printf("%s is bound to its symbol %s", other->name, reason->symbol);
         return true;
     }

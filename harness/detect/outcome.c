@@ -1,5 +1,6 @@
 /* How the command itself said that it went: its exit status, and a scenario's own checks. */
 #include "harness/detect/detector.h"
+#include "harness/tools/tool.h"
 
 static void report_mismatch(struct detection *detection, const struct event *event) {
     g_autofree char *names = g_malloc0(event->data_size + 2);
@@ -20,6 +21,19 @@ static bool shim_attached(const struct trace *trace) {
     return false;
 }
 
+/* LeakSanitizer replaces the status with which the program meant to exit. */
+static bool fails_only_for_leaks(const struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    bool meant_success = false, leaked = false;
+    if (!trace->tool_reports || !detection->circumstances->sanitizer) return false;
+    FOR_EACH(const struct process, process, trace->process_list)
+        if (process->pid == trace->root_pid)
+            meant_success = process->exit && exit_is_ok(detection, (int)process->exit->a);
+    FOR_EACH(const struct tool_report, report, trace->tool_reports)
+        leaked |= report->pid == trace->root_pid && report->kind == TOOL_REPORT_LEAK;
+    return meant_success && leaked;
+}
+
 void detect_outcome(struct detection *detection) {
     const struct trace *trace = detection->trace;
     struct diagnosis *diagnosis = detection->diagnosis;
@@ -33,6 +47,11 @@ void detect_outcome(struct detection *detection) {
     if (trace->ending != ENDING_EXIT || trial_succeeded(detection) || detection->injected ||
         diagnosis->bad_input)
         return;
+    if (fails_only_for_leaks(detection)) {
+        detection_remark(detection, "LeakSanitizer found lost blocks and made the command fail; "
+                                    "only those that grow with each reload are findings here");
+        return;
+    }
     g_autofree char *status = g_strdup_printf("%d", trace->status);
     struct scene scene = scene_at_end(trace, 0, 0);
     struct sighting *sighting = sight(

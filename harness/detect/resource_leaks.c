@@ -14,11 +14,18 @@ struct resource {
                            GPtrArray *survivors);
 };
 
+/* ThreadSanitizer starts a thread of its own inside the first pthread_create. */
+static bool belongs_to_sanitizer(const struct trace *trace, const struct thread *thread) {
+    const char *routine = scene_symbol(scene_of(trace, thread->created), thread->start_routine);
+    return routine &&
+           (g_str_has_prefix(routine, "__tsan::") || g_str_has_prefix(routine, "__sanitizer::"));
+}
+
 static void surviving_threads(const struct trace *trace, const struct process *process,
                               GPtrArray *survivors) {
     FOR_EACH(const struct thread, thread, trace->thread_list)
         if (thread->process == process->number && thread->created && thread->started &&
-            !thread->ended)
+            !thread->ended && !belongs_to_sanitizer(trace, thread))
             g_ptr_array_add(survivors, (void *)thread->created);
 }
 
@@ -33,7 +40,8 @@ static void surviving_keys(const struct trace *trace, const struct process *proc
         if (creations[key]) g_ptr_array_add(survivors, (void *)creations[key]);
 }
 
-/* Closes are not hooked. Each sample lists what is open, and so tells which have gone. */
+/* Closes are not hooked. Each sample lists what is open, and so tells which have gone. One that
+ * came from a call that is not hooked has, as its event, the first sample that lists it. */
 static void surviving_descriptors(const struct trace *trace, const struct process *process,
                                   GPtrArray *survivors) {
     g_autoptr(GHashTable) open = g_hash_table_new(NULL, NULL);
@@ -48,7 +56,7 @@ static void surviving_descriptors(const struct trace *trace, const struct proces
         for (size_t i = 0; i < event->data_size / sizeof(int32_t); i++) {
             void *descriptor = GINT_TO_POINTER(((const int32_t *)event->data)[i]);
             void *opening = g_hash_table_lookup(before, descriptor);
-            if (!opening) continue;
+            if (!opening) opening = (void *)event;
             g_hash_table_insert(open, descriptor, opening);
             g_ptr_array_add(survivors, opening);
         }
@@ -73,13 +81,22 @@ static void tally_free(void *tally) {
     g_free(tally);
 }
 
-static void count(const struct trace *trace, const GPtrArray *all, const struct event *event,
-                  GHashTable *tallies) {
+static const struct cycles *owner_of(const struct trace *trace, const GPtrArray *all,
+                                     const struct event *event, uint64_t *frame) {
+    if (event->type == EVENT_SAMPLE)
+        return cycles_of_module(all, event->process, trace_subject(trace, event));
     g_autoptr(GArray) addresses = event_addresses(trace, event);
     if (event->type == EVENT_THREAD_CREATE) g_array_append_val(addresses, event->b);
+    return cycles_on_stack(all, scene_of(trace, event), addresses, frame);
+}
+
+static void count(const struct trace *trace, const GPtrArray *all, const struct event *event,
+                  GHashTable *tallies) {
     uint64_t frame = 0;
-    const struct cycles *cycles = cycles_on_stack(all, scene_of(trace, event), addresses, &frame);
+    const struct cycles *cycles = owner_of(trace, all, event, &frame);
     guint cycle = cycles ? cycle_at(cycles, event->index) : 0;
+    /* A sample follows the end of its cycle. The first also lists what the process started with. */
+    if (event->type == EVENT_SAMPLE && cycle-- < 2) return;
     if (!cycles || cycle == cycles->ends->len) return;
     struct tally *tally = g_hash_table_lookup(tallies, cycles);
     if (!tally) {
@@ -89,7 +106,7 @@ static void count(const struct trace *trace, const GPtrArray *all, const struct 
         g_hash_table_insert(tallies, (void *)cycles, tally);
     }
     if (!cycle) return;
-    if (!tally->after_warm_up++) {
+    if (!tally->after_warm_up++ || (frame && !tally->frame)) {
         tally->example = event;
         tally->frame = frame;
     }
@@ -104,29 +121,35 @@ static void report(struct detection *detection, const struct resource *resource,
     /* Keys and descriptors run out, so the growth need not last to the final cycle. */
     guint span = hit >= HEAP_CYCLES_MIN ? tally->last_cycle : cycles->ends->len - 1;
     bool grows = hit >= LEAK_CYCLES_MIN - 1 && hit * 2 >= span;
+    if (!grows && !tally->frame) return;
+    enum severity severity = !grows         ? SEVERITY_NOTE
+                             : tally->frame ? SEVERITY_ERROR
+                                            : SEVERITY_WARNING;
     struct scene scene = scene_at_end(trace, cycles->process, tally->example->thread);
-    struct sighting *sighting =
-        sight(detection, (struct identity){resource->kind, cycles->library, NULL, NULL},
-              grows ? SEVERITY_ERROR : SEVERITY_NOTE, scene);
+    struct sighting *sighting = sight(
+        detection, (struct identity){resource->kind, cycles->library, NULL, NULL}, severity, scene);
     if (!sighting) return;
     sighting->finding->symbol =
         g_strdup(scene_symbol(scene_of(trace, tally->example), tally->frame));
     if (grows) {
         double per_cycle = sighting->finding->per_cycle = (double)tally->after_warm_up / span;
-        sighting_summarize(sighting, "each load of %s leaks %.3g %s%s (over %u cycles)",
-                           cycles->library, per_cycle, resource->noun, per_cycle == 1 ? "" : "s",
-                           cycles->ends->len);
+        sighting_summarize(
+            sighting, "each load of %s leaks %.3g %s%s (over %u cycles)%s", cycles->library,
+            per_cycle, resource->noun, per_cycle == 1 ? "" : "s", cycles->ends->len,
+            tally->frame ? "" : "; dlshake did not see the call, so it may be the host's");
     } else {
         sighting_summarize(sighting, "%s left a %s behind, but not with each reload",
                            cycles->library, resource->noun);
     }
-    sighting_add_stack(sighting, event_stack(trace, "acquired", tally->example),
-                       g_strdup(resource->noun));
+    if (tally->frame)
+        sighting_add_stack(sighting, event_stack(trace, "acquired", tally->example),
+                           g_strdup(resource->noun));
 }
 
 void detect_resource_leaks(struct detection *detection) {
     const struct trace *trace = detection->trace;
-    if (detection->held || detection->injected || detection->diagnosis->loads == 0) return;
+    /* A plan can keep a destructor from running, or a thread from ending. */
+    if (detection->circumstances->plan->actions->len || detection->diagnosis->loads == 0) return;
     g_autoptr(GPtrArray) all = cycles_of(trace);
     for (size_t i = 0; all->len && i < G_N_ELEMENTS(resources); i++) {
         g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, tally_free);

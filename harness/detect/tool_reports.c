@@ -40,6 +40,29 @@ static struct culprit culprit_of_stack(const struct trace *trace, const struct t
     return culprit_at(scene, stack ? scene_focus(scene, stack->addresses) : 0);
 }
 
+/* A report has no time. It is put before whatever it led to, unless it was made inside a dlclose
+ * that was one too many. */
+static guint time_of(const struct detection *detection, const struct tool_report *report) {
+    const struct tool_stack *stack = report->stacks->len ? report->stacks->pdata[0] : NULL;
+    FOR_EACH(const struct sighting, known, detection->diagnosis->sightings) {
+        if (!stack || known->finding->kind != KIND_DOUBLE_CLOSE) continue;
+        const struct event *close = detection->trace->events->pdata[known->when];
+        for (guint i = 0; i < stack->addresses->len; i++)
+            if (g_array_index(stack->addresses, uint64_t, i) == close->site - 1)
+                return known->when + 1;
+    }
+    return 0;
+}
+
+/* Of a block that is still allocated, only the bounds can be at fault. */
+static bool is_overrun(const struct tool_report *report) {
+    const struct tool_stack *second = report->stacks->len > 1 ? report->stacks->pdata[1] : NULL;
+    return strstr(report->what, "buffer-") ||
+           (second && g_str_equal(second->named->role, "allocated") &&
+            (g_str_equal(report->what, "InvalidRead") ||
+             g_str_equal(report->what, "InvalidWrite")));
+}
+
 static void report_error(struct detection *detection, const struct tool_report *report) {
     const struct trace *trace = detection->trace;
     struct scene scene = end_of(trace, report->pid);
@@ -55,7 +78,7 @@ static void report_error(struct detection *detection, const struct tool_report *
     struct culprit first = swap ? other : culprit, second = swap ? culprit : other;
     struct identity identity = {is_race ? KIND_DATA_RACE : KIND_MEMORY_ERROR, first.library,
                                 first.function, is_race ? second.function : NULL};
-    scene.when = 0; /* before whatever it led to */
+    scene.when = time_of(detection, report);
     struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, scene);
     if (!sighting) return;
     if (is_race && other.module && !g_str_equal(first.shown, second.shown))
@@ -63,12 +86,25 @@ static void report_error(struct detection *detection, const struct tool_report *
                            report->summary);
     else
         sighting_summarize(sighting, "in %s: %s", culprit.shown, report->summary);
+    if (is_overrun(report))
+        sighting_fix(sighting, "keep the access inside the block, or make the block larger");
     sighting->is_failure = true;
     sighting_add_tool_stacks(sighting, trace, report);
 }
 
+/* A sanitizer cannot unwind from code that is gone, but the shim's own record of the fault can. */
+static bool shim_saw_stale_access(const struct trace *trace, const struct tool_report *report) {
+    struct scene scene = end_of(trace, report->pid);
+    const struct module *hit = scene_module(scene, report->address);
+    FOR_EACH_EVENT(event, trace)
+        if (hit && hit->unmapped && event->type == EVENT_FAULT && event->process == scene.process &&
+            event->a == report->address)
+            return true;
+    return false;
+}
+
 static void report_signal(struct detection *detection, const struct tool_report *report) {
-    if (!report->stacks->len) return;
+    if (!report->stacks->len || shim_saw_stale_access(detection->trace, report)) return;
     const struct tool_stack *stack = report->stacks->pdata[0];
     int signal = strstr(report->what, "BUS")    ? SIGBUS
                  : strstr(report->what, "FPE")  ? SIGFPE

@@ -1,9 +1,11 @@
 /* Calls that leave libc with a pointer into the caller: exit and fork handlers, the
- * environment and streams. */
+ * environment, streams and C11's thread keys. */
 #include "shims/core/registrations.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <threads.h>
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *owner);
 int __cxa_at_quick_exit(void (*function)(void *), void *owner);
@@ -47,6 +49,18 @@ EXPORT int putenv(char *text) {
     registration_add(REGISTRATION_ENVIRONMENT, (uintptr_t)text, (uintptr_t)text, CALL_SITE);
     return REAL(putenv)(text);
 }
+
+static int c11_result(int error) {
+    return !error ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
+}
+
+/* In glibc these are the pthread calls under other names, but they go past the hooks. */
+EXPORT int tss_create(tss_t *key, tss_dtor_t destructor) {
+    return c11_result(pthread_key_create(key, destructor));
+}
+
+EXPORT int tss_set(tss_t key, void *value) { return c11_result(pthread_setspecific(key, value)); }
+EXPORT void tss_delete(tss_t key) { pthread_key_delete(key); }
 
 EXPORT FILE *fopencookie(void *cookie, const char *mode, cookie_io_functions_t functions) {
     FILE *stream = REAL(fopencookie)(cookie, mode, functions);

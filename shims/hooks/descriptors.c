@@ -18,6 +18,8 @@
 
 int __open_2(const char *path, int flags);
 int __open64_2(const char *path, int flags);
+int __openat_2(int folder, const char *path, int flags);
+int __openat64_2(int folder, const char *path, int flags);
 
 static int made(int descriptor, uintptr_t site) {
     if (UNLIKELY(process.flags & SESSION_MEASURE_LEAKS) && descriptor >= 0 && thread_current())
@@ -41,7 +43,11 @@ static FILE *made_stream(FILE *stream, uintptr_t site) {
 PLAIN_HOOK(__open_2, (const char *path, int flags), (path, flags))
 PLAIN_HOOK(__open64_2, (const char *path, int flags), (path, flags))
 PLAIN_HOOK(creat, (const char *path, mode_t mode), (path, mode))
+PLAIN_HOOK(creat64, (const char *path, mode_t mode), (path, mode))
+PLAIN_HOOK(__openat_2, (int folder, const char *path, int flags), (folder, path, flags))
+PLAIN_HOOK(__openat64_2, (int folder, const char *path, int flags), (folder, path, flags))
 PLAIN_HOOK(dup, (int descriptor), (descriptor))
+PLAIN_HOOK(posix_openpt, (int flags), (flags))
 PLAIN_HOOK(socket, (int domain, int type, int protocol), (domain, type, protocol))
 PLAIN_HOOK(accept, (int server, __SOCKADDR_ARG peer, socklen_t *size), (server, peer, size))
 PLAIN_HOOK(accept4, (int server, __SOCKADDR_ARG peer, socklen_t *size, int flags),
@@ -56,7 +62,10 @@ PLAIN_HOOK(inotify_init1, (int flags), (flags))
 PLAIN_HOOK(memfd_create, (const char *name, unsigned flags), (name, flags))
 PLAIN_HOOK(shm_open, (const char *name, int flags, mode_t mode), (name, flags, mode))
 PLAIN_HOOK(mkstemp, (char *pattern), (pattern))
+PLAIN_HOOK(mkstemp64, (char *pattern), (pattern))
+PLAIN_HOOK(mkstemps, (char *pattern, int suffix), (pattern, suffix))
 PLAIN_HOOK(mkostemp, (char *pattern, int flags), (pattern, flags))
+PLAIN_HOOK(mkostemp64, (char *pattern, int flags), (pattern, flags))
 
 /* The mode is there only with some flags. */
 #define OPEN_HOOK(name, parameters, ...)                                                           \
@@ -72,6 +81,21 @@ OPEN_HOOK(open, (const char *path, int flags, ...), path)
 OPEN_HOOK(open64, (const char *path, int flags, ...), path)
 OPEN_HOOK(openat, (int folder, const char *path, int flags, ...), folder, path)
 OPEN_HOOK(openat64, (int folder, const char *path, int flags, ...), folder, path)
+
+/* As in libc, the argument is taken as a pointer, whichever type it has. */
+#define FCNTL_HOOK(name)                                                                           \
+    EXPORT int name(int descriptor, int command, ...) {                                            \
+        va_list rest;                                                                              \
+        va_start(rest, command);                                                                   \
+        void *argument = va_arg(rest, void *);                                                     \
+        va_end(rest);                                                                              \
+        int result = REAL(name)(descriptor, command, argument);                                    \
+        return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? made(result, CALL_SITE)          \
+                                                                : result;                          \
+    }
+
+FCNTL_HOOK(fcntl)
+FCNTL_HOOK(fcntl64)
 
 EXPORT int pipe(int pair[2]) { return made_pair(REAL(pipe)(pair), pair, CALL_SITE); }
 
@@ -92,6 +116,8 @@ EXPORT FILE *fopen64(const char *path, const char *mode) {
 }
 
 EXPORT FILE *tmpfile(void) { return made_stream(REAL(tmpfile)(), CALL_SITE); }
+
+EXPORT FILE *tmpfile64(void) { return made_stream(REAL(tmpfile64)(), CALL_SITE); }
 
 EXPORT DIR *opendir(const char *path) {
     DIR *folder = REAL(opendir)(path);
