@@ -5,6 +5,4 @@ foreach(component symbols yaml trace tools plan suppress scenario supervise dete
     add_subdirectory(${component})
 endforeach()
 add_subdirectory(integrations)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
-    add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz)

@@ -262,6 +262,7 @@ static void move_all(GPtrArray *to, GPtrArray *from) {
 void report_absorb(struct report *total, struct report *part) {
     total->trials += part->trials;
     total->plain_trials += part->plain_trials;
+    total->plain_failures += part->plain_failures;
     total->failures += part->failures;
     total->plans_left += part->plans_left;
     total->seconds += part->seconds;

@@ -162,7 +162,8 @@ struct report {
     int shard_index, shard_count; /* 1 of 1 when not sharded */
 
     long trials, plain_trials;
-    long failures; /* trials in which the program itself failed */
+    long failures;       /* trials in which the program itself failed */
+    long plain_failures; /* of those, the unperturbed ones; not kept in files */
     long plans_left;
     double seconds;
     struct {

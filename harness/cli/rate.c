@@ -1,40 +1,9 @@
+#include "harness/cli/gate.h"
 #include "harness/cli/options.h"
 #include "harness/scenario/launch.h"
 #include "harness/trace/trace.h"
-#include "reports/statistics.h"
 
 enum { OPTION_MAX_RATE = OWN_OPTION_FIRST, OPTION_VARIANT, OPTION_NAME };
-
-/* Takes 0.001, 0.1% and 1/1000. */
-static bool parse_rate(const char *text, double *rate, GError **error) {
-    char *rest;
-    *rate = g_ascii_strtod(text, &rest);
-    if (*rest == '/')
-        *rate /= g_ascii_strtod(rest + 1, &rest);
-    else if (*rest == '%' && rest++)
-        *rate /= 100;
-    return (!*rest && *rate > 0 && *rate < 1) ||
-           fail_input(
-               error,
-               "--max-rate: \"%s\" is not a rate between 0 and 1, such as 0.001, 0.1%% or 1/1000",
-               text);
-}
-
-static bool names_scenario(const struct invocation *invocation) {
-    const char *first = invocation->arguments[0];
-    return first && !invocation->saw_dashes &&
-           (g_str_has_suffix(first, ".yaml") || g_str_has_suffix(first, ".yml"));
-}
-
-static bool check_options(const struct invocation *invocation, GError **error) {
-    if (!invocation->settings.trials)
-        return fail_input(error, "rate needs -n N: the number of trials must be fixed beforehand");
-    if (invocation->settings.first && invocation_option(invocation, OPTION_MAX_RATE))
-        return fail_input(error, "--max-rate cannot be used with --first: stopping at a failure "
-                                 "biases the rate");
-    return names_scenario(invocation) || !invocation_option(invocation, OPTION_VARIANT) ||
-           fail_input(error, "--variant needs a scenario file, not a command");
-}
 
 /* Returns the name that the rate goes by, or NULL. */
 static char *choose_target(struct invocation *invocation, GError **error) {
@@ -69,34 +38,11 @@ static void add_sample(const struct invocation *invocation, struct report *repor
             sample_count_finding(sample, finding->id, finding->failures);
 }
 
-static int gate(const struct report *report, double limit) {
-    long needed = 0;
-    enum gate_answer answer = rate_gate(report->failures, report->trials, limit, &needed);
-    if (answer == GATE_ABOVE) {
-        printf("gate: the rate is above %g\n", limit);
-        return STATUS_FINDINGS;
-    }
-    if (report->inconclusive) {
-        puts("gate: no answer, because the run was inconclusive");
-        return STATUS_INCONCLUSIVE;
-    }
-    if (answer == GATE_BELOW) {
-        printf("gate: the rate is below %g\n", limit);
-        return STATUS_CLEAN;
-    }
-    printf("gate: %ld trials are too few to tell the rate from %g; ", report->trials, limit);
-    if (needed)
-        printf("at this rate it takes %ld\n", needed);
-    else
-        puts("the two are too close for any number to be named");
-    return STATUS_INCONCLUSIVE;
-}
-
 static int rate(struct invocation *invocation, GError **error) {
     struct settings *settings = &invocation->settings;
     const char *limit_text = invocation_option(invocation, OPTION_MAX_RATE);
     double limit = 0;
-    if (limit_text && !parse_rate(limit_text, &limit, error)) return STATUS_BAD_INPUT;
+    if (limit_text && !gate_parse(limit_text, &limit, error)) return STATUS_BAD_INPUT;
     if (!check_options(invocation, error)) return STATUS_BAD_INPUT;
     if (!invocation->shake_given) settings->shake = 0;
     g_autofree char *name = choose_target(invocation, error);
@@ -112,7 +58,9 @@ static int rate(struct invocation *invocation, GError **error) {
     if (!report->inconclusive) add_sample(invocation, report);
     int status = invocation_finish(invocation, report, error);
     rate_lines_print(report, stdout);
-    return limit_text && !campaign_stop_signal() ? gate(report, limit) : status;
+    return limit_text && !campaign_stop_signal()
+               ? gate_judge(report->failures, report->trials, !report->inconclusive, limit)
+               : status;
 }
 
 const struct command command_rate = {
@@ -122,8 +70,7 @@ const struct command command_rate = {
     .groups = OPTIONS_TARGET | OPTIONS_TRIALS | OPTIONS_EXPLORE | OPTIONS_REPORT,
     .options =
         (const struct argp_option[]){
-            {"max-rate", OPTION_MAX_RATE, "RATE", 0,
-             "exit with 0 below it, 1 above it, 3 if the trials are too few", 0},
+            {"max-rate", OPTION_MAX_RATE, "RATE", 0, GATE_HELP, 0},
             {"variant", OPTION_VARIANT, "NAME", 0, "which variant of the scenario", 0},
             {"name", OPTION_NAME, "TEXT", 0, "what the rate line calls it (default: the command)",
              0},

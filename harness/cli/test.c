@@ -71,17 +71,16 @@ static bool hunt_order(const struct invocation *invocation, const struct variant
     }
 }
 
-/* One trial may show several findings, so the commonest gives the count that is certain. */
 static void add_sample(struct report *report, const struct variant *variant,
                        const struct report *part) {
     if (!part->plain_trials) return;
     g_autofree char *title = variant_title(variant);
     struct rate_sample *sample = report_add_sample(report, title, "none");
     sample->trials = part->plain_trials;
+    sample->failures = part->plain_failures;
     EACH(const struct finding, finding, part->findings) {
-        long failures = MIN(MIN(finding->plain_hits, finding->failures), sample->trials);
+        long failures = MIN(MIN(finding->plain_hits, finding->failures), sample->failures);
         if (failures) sample_count_finding(sample, finding->id, failures);
-        sample->failures = MAX(sample->failures, failures);
     }
 }
 

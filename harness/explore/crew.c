@@ -6,7 +6,9 @@
 
 #define TIMEOUT_MIN 10.0
 
-#define VALGRIND_SLOWDOWN 60
+/* For the one trial under memcheck that names a leak. */
+#define VALGRIND_SLOWDOWN 120
+#define VALGRIND_TIMEOUT_MIN 40.0
 
 static gint64 epoch;
 
@@ -87,7 +89,8 @@ static void run_job(const struct worker *worker, struct result *result) {
                           job->record_points,
                           job->python_frames};
     if (job->plan->tool != crew->settings->tool)
-        trial.timeout = MAX(trial.timeout, crew->slowest * VALGRIND_SLOWDOWN) * 2;
+        trial.timeout = CLAMP(crew->slowest * VALGRIND_SLOWDOWN, VALGRIND_TIMEOUT_MIN,
+                              MAX(crew->settings->time_budget, VALGRIND_TIMEOUT_MIN));
     struct circumstances circumstances = {job->plan, crew->target->ok_exit, crew->plainly_left_open,
                                           launcher_sanitizer(crew->launcher)};
     g_autoptr(GError) error = NULL;
@@ -124,7 +127,7 @@ static void *work(void *data) {
 
 bool crew_run(struct crew *crew, const struct batch *batch, GError **error) {
     guint count = crew->runners->len;
-    g_autofree struct worker *workers = g_new(struct worker, count);
+    struct worker workers[RUNNERS_MAX];
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (guint i = 0; i < count; i++) {
         workers[i] = (struct worker){crew, batch, crew->runners->pdata[i]};
@@ -173,6 +176,7 @@ void crew_count(struct crew *crew, struct result *result) {
     report->trials++;
     report->plain_trials += !result->job.plan->actions->len;
     report->failures += diagnosis->failed;
+    report->plain_failures += diagnosis->failed && !result->job.plan->actions->len;
     report->observed.loads += diagnosis->loads;
     report->observed.unloads += diagnosis->unloads;
     report->observed.gil_calls += result->trace->gil_calls;

@@ -13,7 +13,7 @@ struct link_map *real_shim_map(void) {
 
 struct link_map *real_libc_map(void) {
     struct link_map *map = _r_debug.r_map;
-    while (!text_equal(file_name_of(map->l_name), LIBC_SO) &&
+    while (map->l_next && !text_equal(file_name_of(map->l_name), LIBC_SO) &&
            !elf_symbol(map, "gnu_get_libc_release"))
         map = map->l_next;
     return map;

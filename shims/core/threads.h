@@ -19,7 +19,8 @@ struct once_call {
     void (*routine)(void);
 };
 
-struct thread {
+/* The fields are grouped by use, and the first group is cleared in one go. */
+struct thread { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct thread_slot *slot;
     uint32_t number;
     uint16_t epoch; /* changes whenever the thread orders itself against others */

@@ -46,7 +46,10 @@ Test(rate, whole_or_in_shards_the_count_and_interval_are_exact) {
     assert_ten_of_a_thousand("dlshake report --json r.json s?.json");
     assert_ten_of_a_thousand("dlshake report --json r.json s?.log");
     assert_ten_of_a_thousand("dlshake report --json r.json s?.log s?.json");
-    PLAY({"dlshake report s1.log s3.json", 1, "missing shard 2/3"});
+    PLAY({"dlshake report s1.log s3.json", 1, "missing shard 2/3"},
+         {"dlshake report --max-rate 5% s?.log", 0, "the rate is below 0.05"},
+         {"dlshake report --max-rate 0.1% s?.log", 1, "the rate is above 0.001"},
+         {"dlshake report --max-rate 5% s1.log s3.log", 3, "gate: no answer"});
 }
 
 Test(rate, the_gate_has_three_answers) {
