@@ -16,22 +16,6 @@ bool gate_parse(const char *text, double *rate, GError **error) {
                text);
 }
 
-static bool names_scenario(const struct invocation *invocation) {
-    const char *first = invocation->arguments[0];
-    return first && !invocation->saw_dashes &&
-           (g_str_has_suffix(first, ".yaml") || g_str_has_suffix(first, ".yml"));
-}
-
-static bool check_options(const struct invocation *invocation, GError **error) {
-    if (!invocation->settings.trials)
-        return fail_input(error, "rate needs -n N: the number of trials must be fixed beforehand");
-    if (invocation->settings.first && invocation_option(invocation, OPTION_MAX_RATE))
-        return fail_input(error, "--max-rate cannot be used with --first: stopping at a failure "
-                                 "biases the rate");
-    return names_scenario(invocation) || !invocation_option(invocation, OPTION_VARIANT) ||
-           fail_input(error, "--variant needs a scenario file, not a command");
-}
-
 int gate_judge(long failures, long trials, bool complete, double limit) {
     long needed = 0;
     enum gate_answer answer = rate_gate(failures, trials, limit, &needed);

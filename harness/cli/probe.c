@@ -99,9 +99,10 @@ static int run(struct invocation *invocation, GError **error) {
     report->target = text_command_line(invocation->arguments);
     g_autofree char *text = probe_scenario(&probe, report);
 
+    bool had_folder = g_file_test(invocation->settings.out, G_FILE_TEST_EXISTS);
     const char *save = invocation_option(invocation, OPTION_SAVE);
     g_autofree char *path = save ? g_strdup(save) : path_beside_plans(invocation, text);
-    bool created = false, had_folder = g_file_test(invocation->settings.out, G_FILE_TEST_EXISTS);
+    bool created = false;
     if (!store(path, text, &created, error)) return STATUS_BAD_INPUT;
     bool hunted = hunt(invocation, path, report, error);
     if (created && !(save && hunted) && !has_plan(report)) {

@@ -5,6 +5,22 @@
 
 enum { OPTION_MAX_RATE = OWN_OPTION_FIRST, OPTION_VARIANT, OPTION_NAME };
 
+static bool names_scenario(const struct invocation *invocation) {
+    const char *first = invocation->arguments[0];
+    return first && !invocation->saw_dashes &&
+           (g_str_has_suffix(first, ".yaml") || g_str_has_suffix(first, ".yml"));
+}
+
+static bool check_options(const struct invocation *invocation, GError **error) {
+    if (!invocation->settings.trials)
+        return fail_input(error, "rate needs -n N: the number of trials must be fixed beforehand");
+    if (invocation->settings.first && invocation_option(invocation, OPTION_MAX_RATE))
+        return fail_input(error, "--max-rate cannot be used with --first: stopping at a failure "
+                                 "biases the rate");
+    return names_scenario(invocation) || !invocation_option(invocation, OPTION_VARIANT) ||
+           fail_input(error, "--variant needs a scenario file, not a command");
+}
+
 /* Returns the name that the rate goes by, or NULL. */
 static char *choose_target(struct invocation *invocation, GError **error) {
     const char *first = invocation->arguments[0],
