@@ -38,6 +38,7 @@ struct thread { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     uintptr_t open_site;
     bool error_injected;
 
+    bool has_asked_for_gil; /* it has waited once, since it last had the GIL */
     bool made_by_python, finalizes_python;
     unsigned ensure_depth;
     uintptr_t gil_site; /* of the Python API call that it is inside */

@@ -4,6 +4,8 @@
 #include "shims/core/log.h"
 #include "shims/core/points.h"
 
+enum { SHORT_INTERVAL_US = 20000 };
+
 struct python_view python_view;
 
 struct cpython_gil *gil_around(const void *object) {
@@ -45,8 +47,13 @@ bool gil_locks_mutex(struct thread *self, pthread_mutex_t *mutex, uintptr_t site
 
 bool gil_waits(struct thread *self, const pthread_cond_t *cond) {
     const struct cpython_gil *gil = gil_around(cond);
-    if (gil && cond == &gil->released) wait_begin(self, (uintptr_t)gil, LOCK_GIL);
-    return gil;
+    if (!gil || cond != &gil->released) return gil;
+    /* After its first interval a waiter makes the holder hand over. Counting it as blocked only
+     * from then on keeps a paused holder waiting until that is certain, so the plan replays. */
+    if (self->has_asked_for_gil || gil->interval_us > SHORT_INTERVAL_US)
+        wait_begin(self, (uintptr_t)gil, LOCK_GIL);
+    self->has_asked_for_gil = true;
+    return true;
 }
 
 bool gil_signals(struct thread *self, const pthread_cond_t *cond, uintptr_t site) {
@@ -56,6 +63,7 @@ bool gil_signals(struct thread *self, const pthread_cond_t *cond, uintptr_t site
         lock_dropped(self, (uintptr_t)gil);
         if (UNLIKELY(self->slot->state == SLOT_ENDED)) LOG(.type = EVENT_GIL_DROP);
     } else if (!lock_find(self->slot, (uintptr_t)gil)) {
+        self->has_asked_for_gil = false;
         if (self->gil_site) site = self->gil_site;
         lock_order(self, (uintptr_t)gil, LOCK_GIL, site);
         lock_taken(self, (uintptr_t)gil, LOCK_GIL, site);

@@ -197,6 +197,15 @@ int sync_wake(int (*real)(pthread_cond_t *), pthread_cond_t *cond, uintptr_t sit
     return result;
 }
 
+/* This waits until no thread is left waiting, as a static destructor may do for ever. */
+EXPORT int pthread_cond_destroy(pthread_cond_t *cond) {
+    struct thread *self = thread_self;
+    if (self) wait_begin(self, (uintptr_t)cond, LOCK_CONDVAR);
+    int result = REAL(pthread_cond_destroy)(cond);
+    if (self) wait_end(self);
+    return result;
+}
+
 EXPORT int pthread_cond_signal(pthread_cond_t *cond) {
     return sync_wake(REAL(pthread_cond_signal), cond, CALL_SITE);
 }
