@@ -124,7 +124,8 @@ static void *look_up(void *handle, const char *symbol, const char *version, uint
     void *found = NULL;
     bool injected = failure_inject_lookup(self, module, symbol, site);
     if (handle == RTLD_DEFAULT)
-        found = arch_call_through(detour_for(site), version ? (void *)REAL(dlvsym) : REAL(dlsym),
+        found = arch_call_through(detour_for(site),
+                                  version ? (void *)REAL(dlvsym) : (void *)REAL(dlsym),
                                   (uintptr_t)handle, (uintptr_t)symbol, (uintptr_t)version);
     else if (!injected)
         found = version ? REAL(dlvsym)(handle, symbol, version) : REAL(dlsym)(handle, symbol);
