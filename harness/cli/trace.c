@@ -29,7 +29,7 @@ static int trace(struct invocation *invocation, GError **error) {
     if (status < 0 || !invocation_write_files(invocation, report, error) ||
         !tell(invocation, report, log, error))
         return STATUS_INCONCLUSIVE;
-    return status;
+    return campaign_stop_signal() ? 128 + campaign_stop_signal() : status;
 }
 
 const struct command command_trace = {

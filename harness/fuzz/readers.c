@@ -44,8 +44,8 @@ bool fuzz_report(const char *bytes, size_t size) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Report) report = report_from_bytes("input", bytes, size, &error);
     if (!accepted(report, error)) return false;
-    for (int format = 0; format < FORMAT_COUNT; format++)
-        g_assert_true(report_write(report, format, "/dev/null", NULL));
+    /* One format an input, since writing costs far more than reading. */
+    g_assert_true(report_write(report, size % FORMAT_COUNT, "/dev/null", NULL));
     FILE *nowhere = fopen("/dev/null", "we");
     report_print(report, nowhere, true);
     rate_lines_print(report, nowhere);

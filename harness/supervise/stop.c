@@ -52,4 +52,11 @@ int stop_signal(void) { return received; }
 
 int stop_descriptor(void) { return descriptor; }
 
-void stop_forward_to(int pid) { forward_to = pid; }
+void stop_forward_to(int pid) {
+    forward_to = pid;
+    /* The target may have run for a while already, and one that came meanwhile was meant for it. */
+    if (!received) return;
+    kill(pid, received);
+    received = 0;
+    eventfd_read(descriptor, &(eventfd_t){0});
+}

@@ -50,10 +50,26 @@ static void mutate_event(struct wire_event *event, const struct wire_event *othe
     }
 }
 
+/* At the end, where no reference moves. Reloads and loops are made of repeats. */
+static size_t repeat_some(uint8_t *bytes, size_t size, size_t most, const GPtrArray *events,
+                          GRand *random) {
+    guint first = g_rand_int_range(random, 0, (int)events->len);
+    guint length = g_rand_int_range(random, 1, 9), end = MIN(events->len, first + length);
+    for (int times = g_rand_int_range(random, 1, 9); times > 0; times--)
+        for (guint i = first; i < end; i++) {
+            const struct wire_event *event = events->pdata[i];
+            if (event->size > most - size) return size;
+            memcpy(bytes + size, event, event->size);
+            size += event->size;
+        }
+    return size;
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigned seed) {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GPtrArray) events = list_events(bytes, size);
     if (!events->len || seed % 4 == 0) return LLVMFuzzerMutate(bytes, size, most);
+    if (seed % 16 == 1) return repeat_some(bytes, size, most, events, random);
     for (int count = g_rand_int_range(random, 1, 12); count > 0; count--) {
         void *other = events->pdata[g_rand_int_range(random, 0, (int)events->len)];
         mutate_event(events->pdata[g_rand_int_range(random, 0, (int)events->len)], other,
