@@ -84,6 +84,14 @@ static void before_drop(struct thread *self) {
     if (UNLIKELY(python.Py_IsFinalizing()) && current_state(self)) self->finalizes_python = true;
 }
 
+static void after_drop(struct thread *self, uintptr_t site) {
+    /* A thread-exit destructor has let go. A free-threaded build has no GIL to show that. */
+    if (UNLIKELY(self->slot->state == SLOT_ENDED) && python.state_is_per_thread &&
+        !python.PyThreadState_GetUnchecked())
+        LOG(.type = EVENT_GIL_DROP);
+    point_reach(self, CALL_GIL_DROP, PHASE_AFTER, site, NULL);
+}
+
 static void check_no_second_state(struct thread *self, uintptr_t site) {
     const struct held_lock *held = gil_held_by(self);
     void *current = held ? python.PyThreadState_GetUnchecked() : NULL;
@@ -122,7 +130,7 @@ void hook_PyGILState_Release(int previous) {
     python.PyGILState_Release(previous);
     if (!self->ensure_depth && !python.PyGILState_GetThisThreadState())
         state_died(self, own, CALL_SITE);
-    point_reach(self, CALL_GIL_DROP, PHASE_AFTER, CALL_SITE, NULL);
+    after_drop(self, CALL_SITE);
 }
 
 static void check_not_deleted(void *state, const char *function, uintptr_t site) {
@@ -156,7 +164,7 @@ void hook_PyEval_ReleaseThread(void *state) {
     if (self && current_state(self) != state)
         misuse(MISUSE_RELEASE_NOT_CURRENT, "PyEval_ReleaseThread", CALL_SITE, 0, 0);
     python.PyEval_ReleaseThread(state);
-    if (self) point_reach(self, CALL_GIL_DROP, PHASE_AFTER, CALL_SITE, NULL);
+    if (self) after_drop(self, CALL_SITE);
 }
 
 void *hook_PyEval_SaveThread(void) {
@@ -166,7 +174,7 @@ void *hook_PyEval_SaveThread(void) {
         misuse(MISUSE_RELEASE_NOT_CURRENT, "PyEval_SaveThread", CALL_SITE, 0, 0);
     void *state = python.PyEval_SaveThread();
     state_lives(state);
-    if (self) point_reach(self, CALL_GIL_DROP, PHASE_AFTER, CALL_SITE, NULL);
+    if (self) after_drop(self, CALL_SITE);
     return state;
 }
 
@@ -192,7 +200,7 @@ void hook_PyThreadState_DeleteCurrent(void) {
     if (self) before_drop(self);
     state_died(self, python.PyThreadState_GetUnchecked(), CALL_SITE);
     python.PyThreadState_DeleteCurrent();
-    if (self) point_reach(self, CALL_GIL_DROP, PHASE_AFTER, CALL_SITE, NULL);
+    if (self) after_drop(self, CALL_SITE);
 }
 
 /* Returns the thread if this call really starts the interpreter. */
