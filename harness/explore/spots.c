@@ -65,7 +65,7 @@ static bool name_spot(struct spot *spot, GHashTable *sites, GHashTable *reloads)
         count->first->begins_loop = true;
     else
         count->first = spot;
-    count->total = count->earlier + (int)MIN(event->b, G_MAXINT / 2);
+    count->total = count->earlier + (int)MIN(event->b, (uint64_t)(G_MAXINT / 2 - count->earlier));
     point->occurrence = count->total;
     return point->site <= PLAN_SITE_MAX && strlen(event->text) <= PLAN_NAME_MAX &&
            point->occurrence > 0;
