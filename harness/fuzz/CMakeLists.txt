@@ -6,6 +6,10 @@ endif()
 # The targets are built for the tests too, which feed them what the fuzzers once found.
 dlshake_component(fuzz dlshake_explore dlshake_scenario dlshake_suppress)
 if(NOT DLSHAKE_FUZZ)
+    # Only compiled, so that the compiler and the linters keep them in step.
+    add_library(fuzz_programs OBJECT programs/entry.c programs/mutate_events.c programs/save_log.c)
+    target_compile_definitions(fuzz_programs PRIVATE FUZZ_TARGET=fuzz_events)
+    target_link_libraries(fuzz_programs PRIVATE dlshake_harness_base)
     return()
 endif()
 
