@@ -205,8 +205,8 @@ void detect_stuck(struct detection *detection) {
     name_parts(trace, heart, parts, locks, &blamed);
     g_autofree char *key = sorted_set(parts), *lock_set = sorted_set(locks);
 
-    const struct blockage *first = heart->len ? heart->pdata[0] : NULL;
-    struct scene scene = first ? scene_of_wait(trace, first) : scene_at_end(trace, 0, 0);
+    struct scene scene =
+        heart->len ? scene_of_wait(trace, heart->pdata[0]) : scene_at_end(trace, 0, 0);
     struct sighting *sighting =
         sight(detection, (struct identity){kind, NULL, NULL, key}, SEVERITY_ERROR, scene);
     sighting->is_failure = true;

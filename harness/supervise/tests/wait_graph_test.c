@@ -96,6 +96,7 @@ Test(wait_graph, a_thread_behind_a_cycle_is_not_in_it) {
     for (guint i = 0; i < 3; i++) cr_expect_eq(graph_node(graph, i)->blockage.in_cycle, i > 0);
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): the analyzer does not see g_autoptr free a graph
 Test(wait_graph, proof_needs_the_threads_that_matter_to_stand_still) {
     g_autoptr(WaitGraph) first = graph_from("l2 l1 w"), second = graph_from("l2 l1 w");
     g_autoptr(WaitGraph) grown = graph_from("l2 l1 w c");
@@ -131,3 +132,4 @@ Test(wait_graph, a_pause_ends_when_it_can_achieve_no_more) {
                      "%s after %g s", rows[i].graph, rows[i].paused_for);
     }
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
