@@ -238,6 +238,14 @@ void detect_fault(struct detection *detection, const struct fault *fault) {
         crash(detection, fault);
 }
 
+/* ThreadSanitizer ends the process with the status that it was told to use for races. */
+static bool sanitizer_took_it(const struct trace *trace, const struct event *fault) {
+    if (!trace->tool_reports) return false;
+    FOR_EACH(const struct tool_report, report, trace->tool_reports)
+        if (report->kind == TOOL_REPORT_SIGNAL && report->address == fault->a) return true;
+    return false;
+}
+
 static void judge_event(struct detection *detection, const struct event *event, bool fatal) {
     struct fault fault = {scene_of(detection->trace, event), NULL, event, (int)event->detail,
                           event->a};
@@ -245,7 +253,7 @@ static void judge_event(struct detection *detection, const struct event *event, 
     if (!fatal && !dead) return;
     g_autoptr(GArray) addresses = event_addresses(detection->trace, event);
     fault.addresses = addresses;
-    if (fatal)
+    if (fatal || sanitizer_took_it(detection->trace, event))
         detect_fault(detection, &fault);
     else /* The program's own handler took it, and may have been probing. */
         use_after_unload(detection, &fault, dead,

@@ -21,12 +21,22 @@ static bool belongs_to_sanitizer(const struct trace *trace, const struct thread 
            (g_str_has_prefix(routine, "__tsan::") || g_str_has_prefix(routine, "__sanitizer::"));
 }
 
+/* A thread that has ended keeps its stack until it is joined or detached. */
 static void surviving_threads(const struct trace *trace, const struct process *process,
                               GPtrArray *survivors) {
-    FOR_EACH(const struct thread, thread, trace->thread_list)
-        if (thread->process == process->number && thread->created && thread->started &&
-            !thread->ended && !belongs_to_sanitizer(trace, thread))
+    g_autoptr(GHashTable) last_release = g_hash_table_new(NULL, NULL);
+    FOR_EACH_EVENT(event, trace)
+        if (event->process == process->number &&
+            (event->type == EVENT_JOINED || event->type == EVENT_DETACHED))
+            g_hash_table_insert(last_release, GSIZE_TO_POINTER(event->a), (void *)event);
+    FOR_EACH(const struct thread, thread, trace->thread_list) {
+        if (thread->process != process->number || !thread->created || !thread->started) continue;
+        const struct event *release =
+            g_hash_table_lookup(last_release, GSIZE_TO_POINTER(thread->handle));
+        bool released = thread->created->c || (release && release->index > thread->created->index);
+        if (!(thread->ended && released) && !belongs_to_sanitizer(trace, thread))
             g_ptr_array_add(survivors, (void *)thread->created);
+    }
 }
 
 static void surviving_keys(const struct trace *trace, const struct process *process,

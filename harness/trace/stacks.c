@@ -94,8 +94,13 @@ bool module_is_runtime(const struct module *module) {
 /* clang links a sanitizer's runtime into the program itself. */
 static bool is_interceptor(const struct module *module, uint64_t address) {
     const char *name = module->startup ? symbols_name(&module->image, address) : NULL;
-    return name && (strstr(name, "__interceptor_") || g_str_has_prefix(name, "__tsan") ||
-                    g_str_has_prefix(name, "__asan") || g_str_has_prefix(name, "__sanitizer"));
+    if (!name) return false;
+    /* An interceptor has two names, and either may be the one that was found. */
+    const struct linkage *linkage = linkage_of(&module->image);
+    g_autofree char *alias = g_strconcat("__interceptor_", name, NULL);
+    return strstr(name, "__interceptor_") || g_str_has_prefix(name, "__tsan") ||
+           g_str_has_prefix(name, "__asan") || g_str_has_prefix(name, "__sanitizer") ||
+           (linkage && g_hash_table_contains(linkage->defined, alias));
 }
 
 uint64_t scene_focus(struct scene scene, const GArray *addresses) {

@@ -13,9 +13,8 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SI
 static struct sigaction target_actions[NSIG];
 
 static bool is_watched(int number) {
-    /* A sanitizer reports these faults itself. */
-    if (!process.session ||
-        (process.sanitized && (number == SIGSEGV || number == SIGBUS || number == SIGFPE)))
+    /* A sanitizer reports faults itself, but crashes when it unwinds from unloaded code. */
+    if (!process.session || (process.sanitized && (number == SIGBUS || number == SIGFPE)))
         return false;
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         if (fatal_signals[i] == number) return true;

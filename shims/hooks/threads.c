@@ -7,6 +7,8 @@
 #include "shims/hooks/python_api.h"
 #include "shims/hooks/sync.h"
 
+#include <threads.h>
+
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *owner);
 
 /* Static TLS comes out of each thread's stack, and the hooks need a little too. */
@@ -46,6 +48,12 @@ static const pthread_attr_t *with_room(const pthread_attr_t *attributes, pthread
     return copy;
 }
 
+static bool starts_detached(const pthread_attr_t *attributes) {
+    int state = PTHREAD_CREATE_JOINABLE;
+    if (attributes) LIBC(pthread_attr_getdetachstate)(attributes, &state);
+    return state == PTHREAD_CREATE_DETACHED;
+}
+
 int sync_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
                 void *argument, uintptr_t site) {
     struct thread *self = thread_current();
@@ -54,7 +62,7 @@ int sync_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*rou
     if (!child) return REAL(pthread_create)(handle, attributes, routine, argument);
     child->made_by_python = is_in_python((uintptr_t)routine);
     LOG(.type = EVENT_THREAD_CREATE, .site = site, .a = child->number, .b = (uintptr_t)routine,
-        .stack = STACK_BRIEF);
+        .c = starts_detached(attributes), .stack = STACK_BRIEF);
     self->epoch++;
     pthread_attr_t copy;
     int result = REAL(pthread_create)(handle, with_room(attributes, &copy), run_thread, child);
@@ -99,6 +107,18 @@ EXPORT int pthread_tryjoin_np(pthread_t handle, void **value) {
 EXPORT int pthread_timedjoin_np(pthread_t handle, void **value, const struct timespec *limit) {
     return after_join(REAL(pthread_timedjoin_np)(handle, value, limit), handle, CALL_SITE);
 }
+
+EXPORT int pthread_clockjoin_np(pthread_t handle, void **value, clockid_t clock,
+                                const struct timespec *limit) {
+    return after_join(REAL(pthread_clockjoin_np)(handle, value, clock, limit), handle, CALL_SITE);
+}
+
+EXPORT int pthread_detach(pthread_t handle) {
+    if (thread_current()) LOG(.type = EVENT_DETACHED, .a = handle);
+    return REAL(pthread_detach)(handle);
+}
+
+EXPORT int thrd_detach(thrd_t handle) { return pthread_detach(handle) ? thrd_error : thrd_success; }
 
 EXPORT int pthread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
     int result = REAL(pthread_key_create)(key, destructor);

@@ -34,7 +34,7 @@ enum event_type {
     EVENT_KEY_STALE,  /* a key that was set although it does not exist */
 
     EVENT_THREAD_DESTRUCTOR, /* a module that owns a thread_local object, b its destructor */
-    EVENT_THREAD_CREATE,     /* a new thread, b start routine */
+    EVENT_THREAD_CREATE,     /* a new thread, b start routine, c 1 if it starts detached */
     EVENT_THREAD_START,      /* a tid, b pthread_t */
     EVENT_THREAD_END,        /* the start routine is over; thread-exit destructors follow */
     EVENT_JOINED,            /* a pthread_t */
@@ -60,6 +60,8 @@ enum event_type {
     EVENT_MISMATCH,  /* text message; data identity and library, each ending in a zero byte */
     EVENT_BAD_INPUT, /* text */
     EVENT_BLIND,     /* text: something that the shim cannot see */
+
+    EVENT_DETACHED, /* a pthread_t */
     EVENT_TYPE_COUNT,
 };
 

@@ -35,6 +35,10 @@ static const struct expected growth[] = {
      {"error thread-leak libleaky.so: each load", "acquired leak_thread leaky.c: *pthread_create(",
       "note heap-leak"},
      NULL},
+    {RELOAD("call=leak_finished_thread"),
+     2,
+     {"error thread-leak libleaky.so: each load", "acquired leak_finished_thread leaky.c"},
+     NULL},
     {RELOAD("call=leak_handle"),
      1,
      {"warning handle-leak libbase.so: leak_handle keeps opening libbase.so: its open count grew "

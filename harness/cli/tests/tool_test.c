@@ -26,7 +26,10 @@
             "allocated fill faulty.c: *malloc("                                                    \
     }
 #define STALE                                                                                      \
-    { "error use-after-unload libbase.so: *base_greeting", "unloaded close_library host.c" }
+    {                                                                                              \
+        "error use-after-unload libbase.so: host called base_greeting", "fault use_result host.c", \
+            "unloaded close_library host.c"                                                        \
+    }
 
 TestSuite(tool, .init = expected_enter, .fini = scratch_leave);
 
@@ -43,6 +46,7 @@ static const struct expected sanitizers[] = {
     {ONCE("overflow"), 1, OVERFLOW, FAULTY(CLANG_ASAN)},
     {ONCE("stay_inside"), 0, {0}, FAULTY(GCC_ASAN)},
     {ONCE("stay_inside"), 0, {0}, FAULTY(CLANG_ASAN)},
+    {STALE_CALL, 1, STALE, BASE(TSAN)},
     {STALE_CALL, 1, STALE, BASE(GCC_ASAN)},
     {STALE_CALL, 1, STALE, BASE(CLANG_ASAN)},
     {"--shake pin -- ./host repeat=8" USE("leaky", "leak_block"),
