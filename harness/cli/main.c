@@ -1,5 +1,8 @@
 #include "harness/cli/options.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 static const struct command *const commands[] = {
     &command_run,  &command_replay, &command_trace,   &command_test,    &command_probe,
     &command_rate, &command_report, &command_compare, &command_explain, &command_doctor,
@@ -49,7 +52,15 @@ static int dispatch(int count, char **arguments, GError **error) {
     return status;
 }
 
+/* Or else a report would be printed into whatever dlshake opens next. A traced target still finds
+ * them closed. */
+static void reserve_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
 int main(int count, char **arguments) {
+    reserve_standard_descriptors();
     g_autoptr(GError) error = NULL;
     int status = dispatch(count, arguments, &error);
     if (fflush(stdout) != 0 && !error)

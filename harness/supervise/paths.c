@@ -44,4 +44,9 @@ static void empty_folder_at(int parent, const char *name) {
     closedir(folder);
 }
 
-void paths_empty_folder(const char *path) { empty_folder_at(AT_FDCWD, path); }
+void paths_empty_folder(const char *path) {
+    /* A target may have put a file or a link in its place, or locked it. */
+    if (unlink(path) == 0) mkdir(path, S_IRWXU);
+    chmod(path, S_IRWXU);
+    empty_folder_at(AT_FDCWD, path);
+}

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,11 +34,19 @@ static bool open_session(struct runner *runner) {
     return true;
 }
 
+/* The limit on files holds for anonymous ones too, and going past it is fatal. */
+static bool session_is_allowed(GError **error) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= sizeof(struct session) ||
+           fail_internal(error, "the limit on file size (ulimit -f) must be above %zu MB",
+                         (sizeof(struct session) >> 20) + 1);
+}
+
 struct runner *runner_new(int index, GError **error) {
     const char *scratch = paths_scratch_folder(error);
-    if (!scratch) return NULL;
+    if (!scratch || !session_is_allowed(error)) return NULL;
     stop_watch_signals();
-    g_autoptr(Runner) runner = g_new0(struct runner, 1);
+    struct runner *runner = g_new0(struct runner, 1);
     runner->index = index;
     runner->functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     runner->folder = g_strdup_printf("%s/runner-%d", scratch, index);
@@ -50,9 +59,10 @@ struct runner *runner_new(int index, GError **error) {
     if (!open_session(runner) || runner->doorbell < 0 ||
         g_mkdir_with_parents(runner->log_folder, S_IRWXU) != 0) {
         fail_internal(error, "cannot prepare for trials in %s: %s", scratch, g_strerror(errno));
+        runner_free(runner);
         return NULL;
     }
-    return g_steal_pointer(&runner);
+    return runner;
 }
 
 void runner_free(struct runner *runner) {

@@ -28,6 +28,11 @@ static const struct transcript trials[] = {
     {"dlshake rate -n 6 -j 2 -- sh -c 'cd $DLSHAKE_TMPDIR && [ -z \"$(ls -A)\" ] && "
      "mkdir -p a/b && touch .c a/b/d && chmod 0 a/b'",
      0, "0 of 6 failed", NULL},
+    {"dlshake rate -n 3 -- sh -c 'rmdir $DLSHAKE_TMPDIR && touch $DLSHAKE_TMPDIR'", 0,
+     "0 of 3 failed", NULL},
+    {"dlshake rate -n 3 -- sh -c '[ $(stat -c %a $DLSHAKE_TMPDIR) = 700 ] && chmod 0 "
+     "$DLSHAKE_TMPDIR'",
+     0, "0 of 3 failed", NULL},
     /* Each of the two can end only once the other has begun. */
     {"dlshake rate -n 2 -j 2 --timeout 1m -- sh -c 'echo $DLSHAKE_TMPDIR >$DLSHAKE_TRIAL; "
      "until [ -s 1 -a -s 2 ]; do sleep 0.01; done' && ! cmp -s 1 2",
@@ -57,6 +62,7 @@ static const struct transcript restrictions[] = {
      NULL},
     {AS_NOBODY "run --out /plans -- echo ran", 2, "\\Adlshake: cannot keep plans in /plans", NULL},
 
+    {"ulimit -f 1000; dlshake run -- true", 3, "^dlshake: the limit on file size", NULL},
     {REFUSED "run --first -- ./host busy-thread", 1, NAMED ".*ptrace is not allowed", NULL},
     {REFUSED "run -n 1 --timeout 200ms -- ./host spin", 1, "^error: timeout.*ptrace is not allowed",
      NULL},

@@ -69,6 +69,9 @@ static const struct transcript commands[] = {
     {"grep ^SigBlk /proc/self/status >plain; "
      "dlshake trace --log log -- grep ^SigBlk /proc/self/status | diff plain -",
      0, "\\A\\z", NULL},
+    {"dlshake trace --log log -- sh -c '[ ! -e /proc/$$/fd/1 ] && readlink /proc/$PPID/fd/1 >&2' "
+     ">&-",
+     0, "^/dev/null$", NULL},
     {"dlshake doctor", 0, "^ok +seeing loads and unloads.ok +proving deadlocks", NULL},
     {"mkdir bin; cp " DLSHAKE " bin; bin/dlshake doctor", 3,
      "^no +seeing loads.*libdlshake-shim.so: No such file", NULL},
