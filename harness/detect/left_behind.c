@@ -111,7 +111,7 @@ void detect_threads_inside(struct detection *detection) {
         const struct thread *thread = trace_thread(trace, capture->thread);
         if (thread && thread->created)
             sighting_add_stack(sighting, event_stack(trace, "created", thread->created),
-                               g_strdup_printf("thread %u", capture->thread));
+                               g_strdup_printf("starts thread %u", capture->thread));
         if (!thread || !module_contains(module, thread->start_routine))
             sighting_fix(
                 sighting,

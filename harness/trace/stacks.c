@@ -103,12 +103,16 @@ static bool is_interceptor(const struct module *module, uint64_t address) {
            (linkage && g_hash_table_contains(linkage->defined, alias));
 }
 
+static bool is_entry_point(const struct module *module, uint64_t address) {
+    return module->startup && g_strcmp0(symbols_name(&module->image, address), "_start") == 0;
+}
+
 uint64_t scene_focus(struct scene scene, const GArray *addresses) {
     for (guint i = 0; i < addresses->len; i++) {
         uint64_t address = g_array_index(addresses, uint64_t, i);
         const struct module *module = scene_module(scene, address);
         if (module && !module_is_gone(module, scene.when) && !module_is_runtime(module) &&
-            !is_interceptor(module, address))
+            !is_interceptor(module, address) && !is_entry_point(module, address))
             return address;
     }
     return 0;

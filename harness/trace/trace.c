@@ -241,12 +241,8 @@ static void follow_threads(struct trace *trace, struct thread *thread, struct ev
 }
 
 static void follow_nesting(struct trace *trace, struct thread *thread, struct event *event) {
-    /* A release has no event for its end, and is over when the thread does something else. */
-    bool is_consequence =
-        event->type == EVENT_UNMAP || event->type == EVENT_DANGLING || event->type == EVENT_FAULT;
-    if (thread->inside && thread->inside->type == EVENT_RELEASED && !is_consequence)
-        thread->inside = thread->inside->inside;
-    if (event->type == EVENT_OPENED || event->type == EVENT_CLOSED) {
+    if (event->type == EVENT_OPENED || event->type == EVENT_CLOSED ||
+        event->type == EVENT_RELEASE_OVER) {
         const struct event *begun = trace_event(trace, event->c);
         thread->inside = begun ? begun->inside : NULL;
     }

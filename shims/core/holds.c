@@ -50,9 +50,10 @@ void holds_release(const char *name, bool early, uintptr_t site) {
             (rule->other[0] && !library_matches(rule->other, name)) ||
             !atomic_compare_exchange_strong(&module->held_by_rule, &held, 0))
             continue;
-        LOG(.type = EVENT_RELEASED, .site = site, .a = module->id, .b = rule->action,
-            .stack = STACK_USUAL);
+        event_ref begun = LOG(.type = EVENT_RELEASED, .site = site, .a = module->id,
+                              .b = rule->action, .stack = STACK_USUAL);
         REAL(dlclose)(module->map);
+        LOG(.type = EVENT_RELEASE_OVER, .c = begun);
     }
 }
 

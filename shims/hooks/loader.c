@@ -134,6 +134,7 @@ static void *look_up(void *handle, const char *symbol, const char *version, uint
         LOG(.type = EVENT_LOOKUP, .site = site, .a = id, .b = (uintptr_t)found, .text = symbol,
             .flags = (injected ? FLAG_INJECTED : 0) | (is_scaffold(site) ? FLAG_SCAFFOLD : 0),
             .stack = injected ? STACK_USUAL : 0);
+    point_reach(self, CALL_DLSYM, PHASE_AFTER, site, NULL);
     return python_api_hook_in_place_of(found);
 }
 

@@ -16,15 +16,16 @@ enum event_type {
     EVENT_FORK,        /* logged by the parent, just before */
     EVENT_FAULT,       /* detail signal, a address, b si_code */
 
-    EVENT_MAP,      /* a module; data struct mapping; text path */
-    EVENT_UNMAP,    /* a module */
-    EVENT_OPEN,     /* a flags; text name */
-    EVENT_OPENED,   /* a module or 0, b its open count, c the EVENT_OPEN */
-    EVENT_LOOKUP,   /* a module of the handle or 0, b result; text symbol */
-    EVENT_CLOSE,    /* a module or 0, b handle, c open count before */
-    EVENT_CLOSED,   /* a module, c the EVENT_CLOSE */
-    EVENT_HELD,     /* a module that the plan now holds, b action */
-    EVENT_RELEASED, /* a module that the plan is about to let go, b action */
+    EVENT_MAP,          /* a module; data struct mapping; text path */
+    EVENT_UNMAP,        /* a module */
+    EVENT_OPEN,         /* a flags; text name */
+    EVENT_OPENED,       /* a module or 0, b its open count, c the EVENT_OPEN */
+    EVENT_LOOKUP,       /* a module of the handle or 0, b result; text symbol */
+    EVENT_CLOSE,        /* a module or 0, b handle, c open count before */
+    EVENT_CLOSED,       /* a module, c the EVENT_CLOSE */
+    EVENT_HELD,         /* a module that the plan now holds, b action */
+    EVENT_RELEASED,     /* a module that the plan is about to let go, b action */
+    EVENT_RELEASE_OVER, /* c the EVENT_RELEASED */
 
     EVENT_REGISTERED, /* detail registration_kind, a address */
     EVENT_DANGLING,   /* detail registration_kind, a module, b address, c EVENT_REGISTERED; data key
