@@ -50,11 +50,11 @@ static bool is_built(const char *folder) {
 static json_int_t gil_calls_in(const struct row *row) {
     struct evidence evidence = row->evidence;
     if (!is_built(evidence.folder) || version_is_in(row->skipped_on)) {
-        cr_log_warn("skipped: %s %s", evidence.folder, evidence.arguments);
+        g_printerr("skipped: %s %s\n", evidence.folder, evidence.arguments);
         cr_skip_test();
     }
     if (version_is_in(row->harmless_on)) {
-        cr_log_warn("no bug in this version: %s %s", evidence.folder, evidence.arguments);
+        g_printerr("no bug in this version: %s %s\n", evidence.folder, evidence.arguments);
         evidence.lines = NULL;
     }
     g_autoptr(json_t) report = assert_evidence(&evidence);
