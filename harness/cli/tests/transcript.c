@@ -58,7 +58,8 @@ void transcript_check(const struct transcript *transcript) {
                     "status=$?; cat said; exit $status",
                     AWKWARD, AWKWARD, AWKWARD, prelude, transcript->line);
     if (outcome->status == TRANSCRIPT_SKIPPED) {
-        cr_log_warn("skipped: %s", outcome->out);
+        /* Criterion shows the reason only when verbose, and fails a run that logs a warning. */
+        fprintf(stderr, "skipped: %s", outcome->out);
         cr_skip_test("%s", outcome->out);
     }
     assert_nothing_is_left(transcript);
