@@ -13,6 +13,10 @@ add_library(dlshake-shim MODULE ${shim_sources})
 # The shim defines __gmon_start__, which its own start files would call too early.
 target_link_options(dlshake-shim PRIVATE -nostartfiles)
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_link_options(dlshake-shim PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
+endif()
+
 add_library(dlshake-audit MODULE audit/audit.c audit/static_tls.c core/bare.c core/loaded_elf.c)
 target_link_options(dlshake-audit PRIVATE -nostdlib)
 

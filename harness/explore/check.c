@@ -40,6 +40,27 @@ static bool next_check(void *context, struct job *job) {
     return true;
 }
 
+static bool shows_new_error(const struct crew *crew, const struct result *result) {
+    FOR_EACH(const struct sighting, sighting, result->diagnosis->sightings)
+        if (sighting->finding && sighting->finding->severity == SEVERITY_ERROR &&
+            !ledger_find(crew->ledger, sighting))
+            return true;
+    return false;
+}
+
+/* A check is a trial like any other if it shows an error that no trial has before. */
+static void count_if_new(struct crew *crew, struct result *result) {
+    if (!shows_new_error(crew, result)) return;
+    GPtrArray *sightings = result->diagnosis->sightings;
+    for (guint i = sightings->len; i-- > 0;) {
+        const struct sighting *sighting = sightings->pdata[i];
+        if (!sighting->finding || ledger_find(crew->ledger, sighting))
+            g_ptr_array_remove_index(sightings, i);
+    }
+    result->job.number = crew->report->trials + 1;
+    crew_count(crew, result);
+}
+
 static void done_check(void *context, struct result *result) {
     struct check *check = context;
     for (guint i = 0; i < check->tallies->len; i++) {
@@ -55,6 +76,7 @@ static void done_check(void *context, struct result *result) {
             finding_complete(tally->example, &occasion);
         }
     }
+    count_if_new(check->crew, result);
 }
 
 static void clear_tally(void *tally) {
@@ -151,8 +173,10 @@ static bool check_entry(struct crew *crew, struct entry *entry, double seconds_l
 
 bool check_untried_plans(struct crew *crew, double seconds_left, GError **error) {
     double deadline = crew_clock() + seconds_left;
-    FOR_EACH(struct entry, entry, crew->ledger)
+    for (guint i = 0; i < crew->ledger->len; i++) { /* It can grow meanwhile. */
+        struct entry *entry = crew->ledger->pdata[i];
         if (is_pending(entry) && !check_entry(crew, entry, deadline - crew_clock(), error))
             return false;
+    }
     return true;
 }

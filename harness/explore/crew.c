@@ -76,6 +76,19 @@ static void learn_from_plain(struct crew *crew, const struct result *result) {
         crew->timeout = MAX(TIMEOUT_MIN, (int)(TIMEOUT_PER_OBSERVED * crew->slowest + 1));
 }
 
+/* Until a plain trial has finished, nothing says that the command is not just slow. */
+static void excuse_timeout(const struct crew *crew, struct result *result) {
+    if (result->trace->ending != ENDING_TIMEOUT || crew->settings->timeout || crew->slowest) return;
+    struct diagnosis *diagnosis = result->diagnosis;
+    FOR_EACH(struct sighting, sighting, diagnosis->sightings)
+        if (sighting->finding->kind == KIND_TIMEOUT) sighting->finding->severity = SEVERITY_WARNING;
+    if (!diagnosis->inconclusive)
+        diagnosis->inconclusive =
+            g_strdup_printf("no plain run finished in %.0f s: raise --time if the command is "
+                            "slow, or make that an error with --timeout",
+                            crew->timeout);
+}
+
 /* Called with the lock held, which it gives up while the trial runs. */
 static void run_job(const struct worker *worker, struct result *result) {
     struct crew *crew = worker->crew;
@@ -113,6 +126,7 @@ static void *work(void *data) {
          result = (struct result){0}) {
         run_job(worker, &result);
         if (result.diagnosis && !crew->error) {
+            excuse_timeout(crew, &result);
             learn_from_plain(crew, &result);
             worker->batch->done(worker->batch->context, &result);
             progress_show(crew);

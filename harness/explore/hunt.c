@@ -91,7 +91,7 @@ static bool try_plans(struct hunt *hunt, GError **error) {
 
 static void count_plans_left(const struct hunt *hunt) {
     struct report *report = hunt->crew->report;
-    report->plans_left = hunt->planner->left_out / MAX(hunt->crew->settings->shard_count, 1);
+    report->plans_left += hunt->planner->left_out / MAX(hunt->crew->settings->shard_count, 1);
     for (long index = hunt->next; index < hunt->planner->candidates->len; index++)
         report->plans_left += is_mine(hunt, index);
 }
@@ -104,6 +104,12 @@ static bool always_fails(const struct crew *crew, const struct observation *obse
     return true;
 }
 
+static void note_skipped(struct crew *crew, const char *purpose) {
+    if (crew_has_error_finding(crew) || campaign_stop_signal()) return;
+    report_remark(crew->report, "the budget left no trial to %s", purpose);
+    crew->report->plans_left++;
+}
+
 static bool explore(struct hunt *hunt, GError **error) {
     struct crew *crew = hunt->crew;
     const struct settings *settings = crew->settings;
@@ -114,13 +120,15 @@ static bool explore(struct hunt *hunt, GError **error) {
                                        .counted = true};
     if (!observe_plainly(&observation, error) || !check_new_findings(hunt, error)) return false;
     hunt->begun = observation.trials;
-    if (observation.has_cycles && has_room(hunt) &&
-        !leak_trials_run(crew, &observation.trials, error))
-        return false;
+    bool measures = observation.has_cycles && has_room(hunt);
+    if (measures && !leak_trials_run(crew, &observation.trials, error)) return false;
+    if (observation.has_cycles && !measures)
+        note_skipped(crew, "measure leaks of heap and descriptors");
     if (!always_fails(crew, &observation) && has_room(hunt) &&
         !observe_inside_libraries(&observation, error))
         return false;
     if (!check_new_findings(hunt, error)) return false;
+    if (observation.survey) note_skipped(crew, "find where threads run inside the libraries");
     hunt->begun = observation.trials;
     hunt->first_number = hunt->begun + 1;
     hunt->total = plans_wanted(hunt);

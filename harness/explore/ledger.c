@@ -47,7 +47,7 @@ static bool shares_cause(const struct entry *entry, const struct sighting *sight
     return false;
 }
 
-static struct entry *entry_for(const GPtrArray *ledger, const struct sighting *sighting) {
+struct entry *ledger_find(const GPtrArray *ledger, const struct sighting *sighting) {
     FOR_EACH(struct entry, entry, ledger)
         if (g_str_equal(entry->finding->id, sighting->finding->id)) return entry;
     FOR_EACH(struct entry, entry, ledger)
@@ -95,7 +95,7 @@ static bool takes_lead(const struct finding *newer, const struct finding *known)
 
 struct entry *ledger_add(GPtrArray *ledger, struct sighting *sighting,
                          const struct occasion *occasion) {
-    struct entry *entry = entry_for(ledger, sighting);
+    struct entry *entry = ledger_find(ledger, sighting);
     if (!entry) {
         entry = g_new0(struct entry, 1);
         entry->causes = g_ptr_array_new_with_free_func(g_free);

@@ -24,6 +24,9 @@ struct occasion {
 /* An array that owns its struct entry. */
 GPtrArray *ledger_new(void);
 
+/* The entry that a sighting would be merged into, or NULL. */
+struct entry *ledger_find(const GPtrArray *ledger, const struct sighting *sighting);
+
 /* Counts a sighting, and may take its finding. */
 struct entry *ledger_add(GPtrArray *ledger, struct sighting *sighting,
                          const struct occasion *occasion);

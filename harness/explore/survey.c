@@ -17,6 +17,7 @@ static bool had_company(const struct trace *trace, const struct event *event) {
 
 static bool is_worth_watching(const struct trace *trace, const struct process *process,
                               const struct module *module) {
+    if (module->unmapped && module->unmapped->process != process->number) return false;
     if (module->unmapped) return trace->has_strangers || had_company(trace, module->unmapped);
     /* Exit runs its destructors, and is no gentler on a thread that is still inside. */
     return module->open_count > 0 && !module->startup && process->exit &&

@@ -8,6 +8,7 @@
 
 /* A library that strands a thread does so in every cycle, and a few of them tell it all. */
 enum { INSIDERS_MAX = 256 };
+enum { STACK_PAGE = 4096, STACK_SCANNED_MAX = 1 << 20 };
 
 static const struct module *closing_module_at(const struct watch *watch, uint32_t process,
                                               uint64_t address) {
@@ -36,10 +37,31 @@ static void note_start_routine(struct watch *watch, const struct thread_slot *sl
     note_if_inside(watch, slot->process, slot->number, addresses);
 }
 
+/* Stopping a thread cuts a blocking write short and restarts a timeout. So one that sleeps with no
+ * address of a closing module anywhere on its stack is left alone. */
+static bool is_surely_outside(const struct watch *watch, int pid, int tid) {
+    struct task_call call = procfs_call(pid, tid);
+    if (call.state != TASK_IN_SYSCALL || watch->emulated) return false;
+    const struct thread_slot *slot = session_slot_of(watch, pid, tid);
+    uint64_t top = call.sp + STACK_SCANNED_MAX;
+    /* glibc keeps a thread's descriptor just above its stack. */
+    if (slot && tid != pid && slot->handle > call.sp) top = MIN(top, slot->handle);
+    uint64_t words[STACK_PAGE / sizeof(uint64_t)] = {call.pc};
+    for (uint64_t at = call.sp & ~UINT64_C(7), size = sizeof call.pc;; at += size) {
+        for (size_t i = 0; i < size / sizeof *words; i++)
+            FOR_EACH(const struct module, module, watch->closing)
+                if (module_contains(module, words[i])) return false;
+        size = STACK_PAGE - at % STACK_PAGE;
+        if (at >= top) return top < call.sp + STACK_SCANNED_MAX;
+        if (!procfs_read(tid, at, words, size)) return at > call.sp;
+    }
+}
+
 static void audit_thread(struct watch *watch, int pid, int tid) {
     bool refused = false;
     struct scene scene = capture_scene(watch, pid, tid);
     watch->trace->has_strangers |= !scene.thread;
+    if (is_surely_outside(watch, pid, tid)) return;
     guint before = watch->trace->insiders->len;
     note_if_inside(watch, scene.process, scene.thread,
                    capture_stack(watch, pid, tid, &refused).addresses);

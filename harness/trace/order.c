@@ -28,6 +28,11 @@ static bool reach(struct search *search, uint32_t thread, guint index) {
 static bool step_back(struct search *search, struct place place) {
     const struct thread *thread = trace_thread(search->trace, place.thread);
     if (!thread) return false;
+    /* The usual answer, without a walk through all the joins that came since. */
+    const struct event *joined = trace_thread(search->trace, search->first->thread)->joined;
+    if (joined && joined->thread == place.thread && joined->index < place.index &&
+        search->first->index < joined->index)
+        return true;
     for (guint i = events_before(thread->joins, place.index); i-- > 0;) {
         const struct event *join = thread->joins->pdata[i];
         if (join->index < search->first->index) break;

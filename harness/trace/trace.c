@@ -224,10 +224,11 @@ static void follow_threads(struct trace *trace, struct thread *thread, struct ev
     } else if (event->type == EVENT_THREAD_END) {
         thread->ended = event;
     } else if (event->type == EVENT_JOINED) {
-        const struct thread *joined =
+        struct thread *joined =
             look_up(trace->threads_by_handle, handle_key(event->process, event->a));
         event->b = joined ? joined->number : 0;
         event->c = event->index;
+        if (joined) joined->joined = event;
         g_ptr_array_add(thread->joins, event);
     } else if (event->type == EVENT_HANDOFF && event->detail == PHASE_BEFORE) {
         g_hash_table_insert(trace->handoffs, GSIZE_TO_POINTER(handle_key(event->process, event->a)),

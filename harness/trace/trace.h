@@ -49,7 +49,7 @@ struct thread {
     uint32_t number, process;
     int tid;
     uint64_t handle, start_routine;
-    const struct event *created, *started, *ended;
+    const struct event *created, *started, *ended, *joined;
     /* struct event: each EVENT_JOINED, and each EVENT_HANDOFF that it took. Their `b` is set to the
      * other thread, and their `c` to the index up to which that thread's events came first. */
     GPtrArray *joins;

@@ -24,11 +24,14 @@ static bool can_hold(const struct module *module) {
            !module->closing_by;
 }
 
-void holds_pin_new_modules(void) {
+void holds_pin_new_modules(const struct module *opened) {
     if (!process.session->loader_rule_count) return;
     for (struct module *module = NULL; (module = module_next(module));) {
         /* Another thread's dlopen may still fail and free what it has mapped. */
         if (module->mapped_by != thread_self || !can_hold(module)) continue;
+        /* Inside a constructor, opening what the outer dlopen has mapped would run its own too
+         * early. */
+        if (thread_self->loader_depth > 1 && module != opened) continue;
         const struct loader_rule *rule = loader_rule_for(RULE_PIN, module->name, NULL);
         if (rule) hold(module, rule);
     }

@@ -6,7 +6,7 @@
 #include "shims/core/modules.h"
 
 /* After a dlopen: holds for good what the plan pins, dependencies included. */
-void holds_pin_new_modules(void);
+void holds_pin_new_modules(const struct module *opened);
 
 /* Before the last dlclose of a module. True if the plan keeps it loaded. */
 bool holds_defer(struct module *module);

@@ -4,11 +4,12 @@
 #include "shims/protocol/glibc_layout.h"
 
 /* One site can lock millions of different objects. */
-enum { EDGES_PER_SITE = 48, FILTER_BITS = 1 << 18 };
+enum { EDGES_PER_SITE = 48, FILTER_BITS = 1 << 18, LOCKS_IN_EDGES = 1 << 14 };
 
-/* Sets of lock addresses that may hold too many, never too few. */
+/* A set of lock addresses that may hold too many, never too few. */
 typedef _Atomic uint64_t filter[FILTER_BITS / 64];
-static filter in_an_edge, seen_initialized;
+static filter seen_initialized;
+static _Atomic uintptr_t in_an_edge[LOCKS_IN_EDGES];
 
 static uint64_t bit_of(uintptr_t lock) { return hash_mix(0, lock) % FILTER_BITS; }
 
@@ -24,10 +25,15 @@ static void filter_add(filter set, uintptr_t lock) {
 
 void locks_renew(uintptr_t lock, bool initialized) {
     if (initialized) filter_add(seen_initialized, lock);
-    if (!filter_has(in_an_edge, lock)) return;
-    /* Once is enough until the address is in an edge again. */
-    in_an_edge[bit_of(lock) / 64] &= ~(UINT64_C(1) << bit_of(lock) % 64);
-    LOG(.type = EVENT_LOCK_RETIRED, .a = lock);
+    _Atomic uintptr_t *entry = &in_an_edge[bit_of(lock) % LOCKS_IN_EDGES];
+    if (*entry == lock && atomic_exchange(entry, 0) == lock)
+        LOG(.type = EVENT_LOCK_RETIRED, .a = lock);
+}
+
+/* A lock that loses its entry counts as retired, since its real end would go unseen. */
+static void note_in_edge(uintptr_t lock) {
+    uintptr_t evicted = atomic_exchange(&in_an_edge[bit_of(lock) % LOCKS_IN_EDGES], lock);
+    if (evicted && evicted != lock) LOG(.type = EVENT_LOCK_RETIRED, .a = evicted);
 }
 
 /* Another thread may have unlocked a mutex, and an exception may have left a once routine. */
@@ -60,7 +66,7 @@ void locks_log_edge(struct thread *self, uintptr_t lock, enum lock_kind kind, ui
     locks[held] = (struct held_lock){.address = lock, .site = site, .kind = kind};
     for (uint32_t i = 0; i <= held; i++) {
         locks[i].lifetime_known = filter_has(seen_initialized, locks[i].address);
-        filter_add(in_an_edge, locks[i].address);
+        note_in_edge(locks[i].address);
     }
     LOG(.type = EVENT_LOCK_EDGE, .site = site, .data = locks,
         .data_size = (held + 1) * sizeof *locks, .stack = count <= 2 ? STACK_BRIEF : 0);

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-enum { THREAD_SITES = 512, THREAD_EDGES = 512, SIGNAL_STACK_SIZE = 256 << 10 };
+enum { THREAD_SITES = 512, THREAD_EDGES = 512, SIGNAL_STACK_SIZE = 2 << 20 };
 
 struct site_count {
     uint64_t key;

@@ -76,7 +76,7 @@ static void *open_library(const Lmid_t *namespace_id, const char *name, int flag
     int count = module ? ++module->open_count : 0;
     if (module) {
         patch_module(module); /* One without start files has had no chance. */
-        holds_pin_new_modules();
+        holds_pin_new_modules(module);
     }
     loader_leave(self);
     self->open_site = outer_site;
