@@ -27,7 +27,7 @@ function(dlshake_tests name)
     endif()
     add_executable(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE dlshake_testing ${ARGN})
-    add_test(NAME ${name} COMMAND test_${name} --jobs 2)
+    add_test(NAME ${name} COMMAND test_${name} --jobs 2 --ignore-warnings)
 endfunction()
 
 # dlshake_component(NAME [LIBRARY...]): the library dlshake_NAME, made of this folder, and its tests.

@@ -21,7 +21,7 @@ static bool alike(const struct rate_sample *a, const struct rate_sample *b, enum
 static struct rate_sample *only_alike(const GPtrArray *pools, const struct rate_sample *to,
                                       enum rule rule) {
     struct rate_sample *found = NULL;
-    EACH(struct rate_sample, pool, pools) {
+    FOR_EACH(struct rate_sample, pool, pools) {
         if (!alike(pool, to, rule)) continue;
         if (found) return NULL;
         found = pool;
@@ -69,7 +69,7 @@ static bool put_pair(struct page *page, const struct rate_sample *before,
 
 static void put_unpaired(struct page *page, const char *side, const GPtrArray *pools,
                          GPtrArray *paired) {
-    EACH(const struct rate_sample, pool, pools) {
+    FOR_EACH(const struct rate_sample, pool, pools) {
         if (g_ptr_array_find(paired, pool, NULL)) continue;
         g_autofree char *conditions = phrase_conditions(pool);
         g_autofree char *text =
@@ -83,7 +83,7 @@ static void put_unpaired(struct page *page, const char *side, const GPtrArray *p
 static bool put_doubts(struct page *page, const char *side, const struct report *report) {
     if (!report->inconclusive) return false;
     g_autofree char *text = g_strdup_printf("%s: %s", side, report->inconclusive);
-    EACH(const char, remark, report->remarks) page_line(page, INK_CYAN, "remark: ", remark);
+    FOR_EACH(const char, remark, report->remarks) page_line(page, INK_CYAN, "remark: ", remark);
     page_line(page, INK_YELLOW, "inconclusive: ", text);
     return true;
 }
@@ -102,7 +102,7 @@ enum exit_status comparison_print(const struct report *before, const struct repo
                          paired = g_ptr_array_new();
     struct page page = page_for(stream, false);
     bool higher = false;
-    EACH(struct rate_sample, rate, new) {
+    FOR_EACH(struct rate_sample, rate, new) {
         struct rate_sample *partner = partner_of(rate, old, new);
         if (!partner) continue;
         higher |= put_pair(&page, partner, rate);

@@ -48,7 +48,7 @@ static void put_header(Markup *html, const struct report *report) {
     if (report->shard_count > 1)
         put_fact(html, "Shard", NULL,
                  g_strdup_printf("%d/%d", report->shard_index, report->shard_count));
-    EACH(const char, remark, report->remarks) put_fact(html, "Remark", NULL, g_strdup(remark));
+    FOR_EACH(const char, remark, report->remarks) put_fact(html, "Remark", NULL, g_strdup(remark));
     markup_close(html);
     markup_close(html);
 }
@@ -90,7 +90,7 @@ static void close_table(Markup *html) {
 static void put_index(Markup *html, const struct report *report, const GPtrArray *findings) {
     if (findings->len < 3) return;
     open_table(html, "Findings", (const char *[]){"", "Finding", "Seen", "Summary", NULL});
-    EACH(const struct finding, finding, findings) {
+    FOR_EACH(const struct finding, finding, findings) {
         g_autofree char *standing = phrase_standing(report, finding);
         open_row(html, standing);
         markup_open(html, "td", NULL);
@@ -106,13 +106,13 @@ static void put_index(Markup *html, const struct report *report, const GPtrArray
 static void put_scenarios(Markup *html, const struct report *report) {
     if (report->scenarios->len == 0) return;
     open_table(html, "Scenarios", (const char *[]){"", "Scenario", "Trials", "Findings", NULL});
-    EACH(const struct scenario_result, scenario, report->scenarios) {
+    FOR_EACH(const struct scenario_result, scenario, report->scenarios) {
         open_row(html, scenario_word(scenario_outcome(scenario)));
         markup_element_take(html, "td", NULL, phrase_scenario(scenario));
         markup_element_take(html, "td", "count", g_strdup_printf("%ld", scenario->trials));
         markup_open(html, "td", "links");
         if (scenario->reason) markup_element(html, "div", NULL, scenario->reason);
-        EACH(const char, id, scenario->findings) {
+        FOR_EACH(const char, id, scenario->findings) {
             if (report_find(report, id)) put_link(html, report_find(report, id));
         }
         markup_close(html);
@@ -129,7 +129,8 @@ static void put_facts(Markup *html, const struct report *report, const struct fi
     put_fact(html, "Suppressed", NULL, g_strdup(finding->suppressed));
     put_fact(html, "Step", NULL, g_strdup(finding->step));
     put_fact(html, "Led to", NULL, phrase_symptoms(finding));
-    EACH(const struct need, need, finding->needs) put_fact(html, "Needs", NULL, phrase_need(need));
+    FOR_EACH(const struct need, need, finding->needs)
+        put_fact(html, "Needs", NULL, phrase_need(need));
     put_fact(html, "Needs", NULL, phrase_no_need(finding));
     put_fact(html, "Fix", NULL, phrase_fix(finding));
     put_fact(html, "Replay", "code", phrase_replay(finding));
@@ -175,7 +176,7 @@ void html_write(const struct report *report, GString *out) {
     /* Where rates were asked for they come first; in a hunt they are only background. */
     bool rates_first = report_is_mode(report, "rate") || report_is_mode(report, "report");
     if (rates_first) html_rates(html, report);
-    EACH(const struct finding, finding, findings) put_finding(html, report, finding);
+    FOR_EACH(const struct finding, finding, findings) put_finding(html, report, finding);
     if (!rates_first) html_rates(html, report);
     if (report->timeline->len) {
         markup_open(html, "section", NULL);

@@ -19,7 +19,7 @@ struct axis {
 
 static struct axis axis_for(const GPtrArray *rates, struct point from, struct point to) {
     double least = 1, most = 0;
-    EACH(const struct rate_sample, rate, rates) {
+    FOR_EACH(const struct rate_sample, rate, rates) {
         struct interval interval = rate_interval(rate->failures, rate->trials);
         least = fmin(least, interval.low > 0 ? interval.low : interval.high / 5);
         most = fmax(most, interval.high);
@@ -105,13 +105,13 @@ static void put_name(Markup *html, const struct report *report, const GPtrArray 
     /* One scale for all platforms, so that their charts can be compared. */
     g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) all_days = g_ptr_array_new();
-    EACH(const struct rate_sample, pool, pools) {
+    FOR_EACH(const struct rate_sample, pool, pools) {
         GPtrArray *days = rate_days(report->samples, pool);
         if (days->len > MOST_DAYS) g_ptr_array_remove_range(days, 0, days->len - MOST_DAYS);
         g_ptr_array_extend(all_days, days, NULL, NULL);
         g_ptr_array_add(series, days);
     }
-    EACH(const GPtrArray, days, series) draw_days(html, days, all_days);
+    FOR_EACH(const GPtrArray, days, series) draw_days(html, days, all_days);
 }
 
 void html_rates(Markup *html, const struct report *report) {

@@ -92,6 +92,6 @@ void html_stacks(Markup *html, const struct finding *finding) {
     if (finding->stacks->len == 0) return;
     markup_element(html, "h3", NULL, "Stacks");
     markup_open(html, "div", "stacks");
-    EACH(const struct stack, stack, finding->stacks) put_stack(html, stack);
+    FOR_EACH(const struct stack, stack, finding->stacks) put_stack(html, stack);
     markup_close(html);
 }

@@ -119,7 +119,7 @@ static void draw(const struct drawing *drawing, const GPtrArray *spans) {
         draw_lane(drawing, "lane", lane_x(i), drawing->threads->pdata[i]);
     for (unsigned i = 0; i < drawing->libraries->len; i++)
         draw_lane(drawing, "lane absent", library_x(drawing, i), drawing->libraries->pdata[i]);
-    EACH(const struct span, span, spans) draw_span(drawing, span);
+    FOR_EACH(const struct span, span, spans) draw_span(drawing, span);
     for (unsigned i = drawing->first; i < end; i++) draw_moment(drawing, i, text_x);
     svg_close(drawing->html);
 }
@@ -135,7 +135,7 @@ void html_timeline(Markup *html, const GPtrArray *timeline, unsigned most) {
         add_lane(threads, thread_name(timeline->pdata[i]));
     /* Libraries that went get their lanes before those that were only ever there. */
     for (int unmapped = 1; unmapped >= 0; unmapped--) {
-        EACH(const struct span, span, spans) {
+        FOR_EACH(const struct span, span, spans) {
             if (span->unmapped == unmapped && span->last >= drawing.first)
                 add_lane(libraries, library_name(span->library, span->process));
         }

@@ -30,7 +30,7 @@ static struct point inside(struct point corner, double y) {
 }
 
 static const struct frame *waiting_frame(const struct finding *finding, int thread) {
-    EACH(const struct stack, stack, finding->stacks) {
+    FOR_EACH(const struct stack, stack, finding->stacks) {
         bool now = g_str_equal(stack->role, "waiting") || g_str_equal(stack->role, "thread");
         if (now && stack->thread == thread) return stack_focus(stack);
     }
@@ -120,7 +120,7 @@ static void draw_row(Markup *html, const struct finding *finding, const struct w
 }
 
 static struct wait *wait_of(const GPtrArray *waits, int thread) {
-    EACH(struct wait, wait, waits) {
+    FOR_EACH(struct wait, wait, waits) {
         if (wait->thread == thread && wait->in_cycle) return wait;
     }
     return NULL;
@@ -140,7 +140,7 @@ static GPtrArray *find_ring(const GPtrArray *waits, struct wait *first) {
 void html_waits(Markup *html, const struct finding *finding) {
     if (finding->waits->len == 0) return;
     g_autoptr(GPtrArray) drawn = g_ptr_array_new();
-    EACH(struct wait, wait, finding->waits) {
+    FOR_EACH(struct wait, wait, finding->waits) {
         if (!wait->in_cycle || g_ptr_array_find(drawn, wait, NULL)) continue;
         g_autoptr(GPtrArray) ring = find_ring(finding->waits, wait);
         if (!ring) continue;
@@ -151,7 +151,7 @@ void html_waits(Markup *html, const struct finding *finding) {
     for (unsigned i = 0; drawn->len == 0 && i < MIN(finding->waits->len, MOST_ROWS); i++)
         draw_row(html, finding, finding->waits->pdata[i]);
     markup_open(html, "ul", "waits");
-    EACH(const struct wait, wait, finding->waits)
-    markup_element_take(html, "li", NULL, phrase_wait(wait));
+    FOR_EACH(const struct wait, wait, finding->waits)
+        markup_element_take(html, "li", NULL, phrase_wait(wait));
     markup_close(html);
 }

@@ -129,7 +129,7 @@ static const char *decode_record(const struct field *fields, const json_t *objec
 }
 
 static const char *samples_flaw(const GPtrArray *samples) {
-    EACH(const struct rate_sample, sample, samples) {
+    FOR_EACH(const struct rate_sample, sample, samples) {
         if (sample_flaw(sample)) return sample_flaw(sample);
     }
     return NULL;

@@ -44,7 +44,7 @@ static json_t *encode_symptoms(uint32_t symptoms) {
 
 static json_t *encode_array(const struct field *field, const GPtrArray *array) {
     json_t *list = json_array();
-    EACH(const void, element, array) {
+    FOR_EACH(const void, element, array) {
         json_array_append_new(list, field->fields ? encode_record(field->fields, element)
                                                   : json_text(element));
     }
@@ -106,10 +106,10 @@ static void append_part(json_t *list, const char *key, const char *name, long fa
 static json_t *encode_pool(const struct report *report, const struct rate_sample *pool) {
     json_t *by_finding = json_array(), *by_date = json_array();
     g_autoptr(GPtrArray) days = rate_days(report->samples, pool);
-    EACH(const struct finding_count, count, pool->by_finding)
-    append_part(by_finding, "id", count->id, count->failures, pool->trials);
-    EACH(const struct rate_sample, day, days)
-    append_part(by_date, "date", day->date, day->failures, day->trials);
+    FOR_EACH(const struct finding_count, count, pool->by_finding)
+        append_part(by_finding, "id", count->id, count->failures, pool->trials);
+    FOR_EACH(const struct rate_sample, day, days)
+        append_part(by_date, "date", day->date, day->failures, day->trials);
     json_t *object = json_pack("{so so so so}", "name", json_text(pool->name), "platform",
                                json_text(pool->platform), "label", json_text(pool->label), "shake",
                                json_text(pool->shake));
@@ -126,8 +126,8 @@ static void add_rates(json_t *root, const struct report *report) {
         json_object_set_new(root, "rate", encode_rate(only->failures, only->trials));
     }
     json_t *rates = json_array();
-    EACH(const struct rate_sample, pool, pools)
-    json_array_append_new(rates, encode_pool(report, pool));
+    FOR_EACH(const struct rate_sample, pool, pools)
+        json_array_append_new(rates, encode_pool(report, pool));
     json_object_set_new(root, "rates", rates);
 }
 

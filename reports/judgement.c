@@ -12,7 +12,7 @@ bool scenario_lists(const struct scenario_result *scenario, const char *id) {
 
 bool finding_is_expected(const struct report *report, const struct finding *finding) {
     bool listed = false;
-    EACH(const struct scenario_result, scenario, report->scenarios) {
+    FOR_EACH(const struct scenario_result, scenario, report->scenarios) {
         if (!scenario_lists(scenario, finding->id)) continue;
         if (scenario_outcome(scenario) == VERDICT_FINDINGS) return false;
         listed = true;
@@ -38,7 +38,7 @@ enum verdict scenario_outcome(const struct scenario_result *scenario) {
 
 unsigned scenarios_with(const struct report *report, enum verdict outcome) {
     unsigned count = 0;
-    EACH(const struct scenario_result, scenario, report->scenarios) {
+    FOR_EACH(const struct scenario_result, scenario, report->scenarios) {
         count += scenario_outcome(scenario) == outcome;
     }
     return count;
@@ -46,7 +46,7 @@ unsigned scenarios_with(const struct report *report, enum verdict outcome) {
 
 enum verdict report_outcome(const struct report *report) {
     if (scenarios_with(report, VERDICT_FINDINGS)) return VERDICT_FINDINGS;
-    EACH(const struct finding, finding, report->findings) {
+    FOR_EACH(const struct finding, finding, report->findings) {
         if (finding_fails(report, finding)) return VERDICT_FINDINGS;
     }
     if (scenarios_with(report, VERDICT_INCONCLUSIVE)) return VERDICT_INCONCLUSIVE;

@@ -36,7 +36,7 @@ static struct test_case *add_case(GArray *cases, const char *group, char *name) 
 /* All rates if `name` is NULL. Returns whether there was one. */
 static bool append_rates(GString *body, const GPtrArray *pools, const char *name) {
     size_t before = body->len;
-    EACH(const struct rate_sample, pool, pools) {
+    FOR_EACH(const struct rate_sample, pool, pools) {
         if (name && g_strcmp0(pool->name, name) != 0) continue;
         g_autofree char *rate = phrase_rate(pool->failures, pool->trials);
         g_autofree char *conditions = phrase_conditions(pool);
@@ -62,7 +62,7 @@ static void add_scenario(GArray *cases, const struct report *report, const GPtrA
     if (!append_rates(test->body, pools, test->name))
         g_string_append_printf(test->body, "rate: %ld of %ld trials failed\n", scenario->failures,
                                scenario->trials);
-    EACH(const char, id, scenario->findings) {
+    FOR_EACH(const char, id, scenario->findings) {
         const struct finding *finding = report_find(report, id);
         if (finding) append_story(test->body, report, finding);
     }
@@ -70,7 +70,7 @@ static void add_scenario(GArray *cases, const struct report *report, const GPtrA
 
 static void add_finding(GArray *cases, const struct report *report, const GPtrArray *pools,
                         const struct finding *finding) {
-    EACH(const struct scenario_result, scenario, report->scenarios) {
+    FOR_EACH(const struct scenario_result, scenario, report->scenarios) {
         if (scenario_lists(scenario, finding->id)) return;
     }
     g_autofree char *title = phrase_title(finding);
@@ -97,8 +97,8 @@ static void add_run(GArray *cases, const struct report *report, const GPtrArray 
     test->seconds = report->seconds;
     g_string_append_printf(test->body, "%s\n", totals);
     if (report->target) append_rates(test->body, pools, NULL);
-    EACH(const char, remark, report->remarks)
-    g_string_append_printf(test->body, "remark: %s\n", remark);
+    FOR_EACH(const char, remark, report->remarks)
+        g_string_append_printf(test->body, "remark: %s\n", remark);
 }
 
 static void write_case(Markup *xml, const struct test_case *test) {
@@ -136,10 +136,10 @@ void junit_write(const struct report *report, GString *out) {
     g_autoptr(GPtrArray) pools = rates_pool(report->samples, POOL_ALL_DATES);
     g_autoptr(GArray) cases = g_array_new(FALSE, FALSE, sizeof(struct test_case));
     g_array_set_clear_func(cases, test_case_clear);
-    EACH(const struct scenario_result, scenario, report->scenarios)
-    add_scenario(cases, report, pools, scenario);
-    EACH(const struct finding, finding, report->findings)
-    add_finding(cases, report, pools, finding);
+    FOR_EACH(const struct scenario_result, scenario, report->scenarios)
+        add_scenario(cases, report, pools, scenario);
+    FOR_EACH(const struct finding, finding, report->findings)
+        add_finding(cases, report, pools, finding);
     add_run(cases, report, pools);
 
     Markup *xml = markup_new(out);

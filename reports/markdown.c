@@ -42,7 +42,7 @@ static void append_findings(GString *out, const struct report *report) {
     g_autoptr(GPtrArray) findings = findings_in_order(report);
     if (findings->len)
         g_string_append(out, "\n| Finding | Standing | Seen | Summary |\n|---|---|---|---|\n");
-    EACH(const struct finding, finding, findings) {
+    FOR_EACH(const struct finding, finding, findings) {
         g_string_append(out, "|");
         append_cell(out, phrase_title(finding));
         append_cell(out, phrase_standing(report, finding));
@@ -50,7 +50,7 @@ static void append_findings(GString *out, const struct report *report) {
         append_cell(out, g_strdup(finding->summary));
         g_string_append(out, "\n");
     }
-    EACH(const struct finding, finding, findings) {
+    FOR_EACH(const struct finding, finding, findings) {
         if (finding_is_minor(report, finding)) continue;
         g_autofree char *story = story_text(report, finding);
         append_between(out, "\n### ", phrase_title(finding), "\n");
@@ -62,7 +62,7 @@ static void append_scenarios(GString *out, const struct report *report) {
     if (report->scenarios->len)
         g_string_append(
             out, "\n### Scenarios\n\n| Scenario | Result | Trials | Reason |\n|---|---|--:|---|\n");
-    EACH(const struct scenario_result, scenario, report->scenarios) {
+    FOR_EACH(const struct scenario_result, scenario, report->scenarios) {
         append_between(out, "| ", phrase_scenario(scenario), " |");
         g_string_append_printf(out, scenario->passed ? " %s |" : " **%s** |",
                                scenario_word(scenario_outcome(scenario)));
@@ -84,10 +84,10 @@ static void append_rates(GString *out, const struct report *report) {
     if (pools->len)
         g_string_append(
             out, "\n### Failure rates\n\n| Name | Platform | Date | Rate |\n|---|---|---|---|\n");
-    EACH(const struct rate_sample, pool, pools) {
+    FOR_EACH(const struct rate_sample, pool, pools) {
         g_autoptr(GPtrArray) days = rate_days(report->samples, pool);
         if (days->len > 1) append_rate(out, pool, "all");
-        EACH(const struct rate_sample, day, days) append_rate(out, day, day->date);
+        FOR_EACH(const struct rate_sample, day, days) append_rate(out, day, day->date);
     }
 }
 
@@ -95,8 +95,8 @@ void markdown_write(const struct report *report, GString *out) {
     append_between(out, "## dlshake ", phrase_verdict(report), "\n\n");
     if (report->target) append_between(out, "- Target: ", g_strdup(report->target), "\n");
     append_between(out, "- Ran: ", phrase_totals(report), "\n");
-    EACH(const char, remark, report->remarks)
-    append_between(out, "- Remark: ", g_strdup(remark), "\n");
+    FOR_EACH(const char, remark, report->remarks)
+        append_between(out, "- Remark: ", g_strdup(remark), "\n");
     append_findings(out, report);
     append_scenarios(out, report);
     append_rates(out, report);

@@ -73,14 +73,14 @@ static void add_sample(struct merge *merge, const struct rate_sample *sample) {
     total->trials += sample->trials;
     total->failures += sample->failures;
     if (plain) total->plain_trials += sample->trials;
-    EACH(const struct finding_count, count, sample->by_finding)
-    count_failures(total, count->id, count->failures, plain);
+    FOR_EACH(const struct finding_count, count, sample->by_finding)
+        count_failures(total, count->id, count->failures, plain);
     if (sample->failures && sample->by_finding->len == 0 && !total->inconclusive)
         total->inconclusive = g_strdup("a rate line has failures, but names no finding");
 }
 
 static void add_log(struct merge *merge, struct input *input) {
-    EACH(const struct rate_sample, sample, input->report->samples) {
+    FOR_EACH(const struct rate_sample, sample, input->report->samples) {
         g_autofree char *key = rate_key(sample, POOL_BY_RUN);
         const char *earlier = g_hash_table_lookup(merge->samples, key);
         if (earlier) {
@@ -98,10 +98,10 @@ static void add_log(struct merge *merge, struct input *input) {
 
 static void add_new_report(struct merge *merge, struct input *input) {
     struct report *part = g_steal_pointer(&input->report);
-    EACH(const struct rate_sample, source, part->sources)
-    g_hash_table_insert(merge->runs, g_strdup(source->run), (void *)input->path);
-    EACH(const struct rate_sample, sample, part->samples)
-    g_hash_table_insert(merge->samples, rate_key(sample, POOL_BY_RUN), (void *)input->path);
+    FOR_EACH(const struct rate_sample, source, part->sources)
+        g_hash_table_insert(merge->runs, g_strdup(source->run), (void *)input->path);
+    FOR_EACH(const struct rate_sample, sample, part->samples)
+        g_hash_table_insert(merge->samples, rate_key(sample, POOL_BY_RUN), (void *)input->path);
     note_origin(merge, part->target, part->platform, part->label);
     shards_forget_check(part);
     if (part->interrupted && !part->inconclusive)
@@ -115,7 +115,7 @@ static bool add_report(struct merge *merge, struct input *input, GError **error)
     if (part->sources->len == 0) shards_note_report(part, part);
     const char *earlier = NULL;
     bool has_new = false;
-    EACH(const struct rate_sample, source, part->sources) {
+    FOR_EACH(const struct rate_sample, source, part->sources) {
         const char *path = g_hash_table_lookup(merge->runs, source->run);
         has_new |= !path;
         if (path) earlier = path;
@@ -142,7 +142,7 @@ static void fold_scenario(struct scenario_result *kept, struct scenario_result *
     kept->trials += other->trials;
     kept->failures += other->failures;
     kept->seconds += other->seconds;
-    EACH(const char, id, other->findings) {
+    FOR_EACH(const char, id, other->findings) {
         if (!scenario_lists(kept, id)) g_ptr_array_add(kept->findings, g_strdup(id));
     }
 }
@@ -189,7 +189,7 @@ struct report *report_merge(char *const *paths, GError **error) {
     g_autoptr(GHashTable) runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) samples = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct merge merge = {.total = total, .runs = runs, .samples = samples};
-    EACH(struct input, input, inputs) {
+    FOR_EACH(struct input, input, inputs) {
         if (report_is_mode(input->report, MODE_LOG))
             add_log(&merge, input);
         else if (!add_report(&merge, input, error))

@@ -43,7 +43,7 @@ static json_t *add_event(struct trace *trace, int process, const char *track, co
 }
 
 static void add_timeline(struct trace *trace, const char *title, const GPtrArray *timeline) {
-    EACH(const struct moment, moment, timeline) {
+    FOR_EACH(const struct moment, moment, timeline) {
         g_autofree char *thread = g_strdup_printf("thread %d", moment->thread),
                         *text = phrase_moment(moment);
         json_t *event = add_event(trace, process_id(trace, title, moment->process), thread, text,
@@ -53,7 +53,7 @@ static void add_timeline(struct trace *trace, const char *title, const GPtrArray
                             json_pack("{so}", "library", json_text(moment->library)));
     }
     g_autoptr(GPtrArray) spans = timeline_spans(timeline);
-    EACH(const struct span, span, spans) {
+    FOR_EACH(const struct span, span, spans) {
         add_event(trace, process_id(trace, title, span->process), span->library, span->library,
                   span->start, span->end - span->start);
     }
@@ -62,7 +62,7 @@ static void add_timeline(struct trace *trace, const char *title, const GPtrArray
 void perfetto_write(const struct report *report, GString *out) {
     struct trace trace = {json_array(), json_object()};
     add_timeline(&trace, report->target ? report->target : "trace", report->timeline);
-    EACH(const struct finding, finding, report->findings) {
+    FOR_EACH(const struct finding, finding, report->findings) {
         if (report->timeline->len == 0) add_timeline(&trace, finding->id, finding->timeline);
     }
     json_decref(trace.ids);

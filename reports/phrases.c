@@ -180,7 +180,7 @@ static void list_count(GString *list, long count, const char *noun) {
 
 static char *finding_counts(const struct report *report) {
     long by_severity[SEVERITY_ERROR + 1] = {0}, suppressed = 0, expected = 0;
-    EACH(const struct finding, finding, report->findings) {
+    FOR_EACH(const struct finding, finding, report->findings) {
         if (finding->suppressed)
             suppressed++;
         else if (finding_is_expected(report, finding))

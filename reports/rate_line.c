@@ -43,7 +43,7 @@ static void print_line(const struct rate_sample *sample, FILE *stream) {
     }
     g_string_append_printf(line, " seed=%" PRIu64 " shard=%d/%d planned=%ld", sample->seed,
                            sample->shard_index, sample->shard_count, sample->planned);
-    EACH(const struct finding_count, count, sample->by_finding) {
+    FOR_EACH(const struct finding_count, count, sample->by_finding) {
         append_text(line, "finding", count->id);
         g_string_append_printf(line, ":%ld", count->failures);
     }
@@ -54,7 +54,7 @@ static void print_line(const struct rate_sample *sample, FILE *stream) {
 void rate_lines_print(const struct report *report, FILE *stream) {
     /* Two lines of one run and name would be taken for copies of each other. */
     g_autoptr(GPtrArray) samples = rates_pool(report->samples, POOL_BY_RUN);
-    EACH(const struct rate_sample, sample, samples) {
+    FOR_EACH(const struct rate_sample, sample, samples) {
         fflush(stream); /* so that no line straddles two writes to a shared log */
         print_line(sample, stream);
     }

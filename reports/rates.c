@@ -30,7 +30,7 @@ static int compare_samples(const void *left, const void *right) {
 GPtrArray *rates_pool(const GPtrArray *samples, enum pooling pooling) {
     GPtrArray *pools = samples_new();
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    EACH(const struct rate_sample, sample, samples) {
+    FOR_EACH(const struct rate_sample, sample, samples) {
         g_autofree char *key = rate_key(sample, pooling);
         struct rate_sample *pool = g_hash_table_lookup(by_key, key);
         if (!pool) {
@@ -54,7 +54,7 @@ static bool plainly_differ(const char *a, const char *b) {
 GPtrArray *rate_days(const GPtrArray *samples, const struct rate_sample *pool) {
     g_autofree char *wanted = rate_key(pool, POOL_ALL_DATES);
     g_autoptr(GPtrArray) members = g_ptr_array_new();
-    EACH(struct rate_sample, sample, samples) {
+    FOR_EACH(struct rate_sample, sample, samples) {
         if (plainly_differ(sample->name, pool->name)) continue;
         g_autofree char *key = rate_key(sample, POOL_ALL_DATES);
         if (g_str_equal(key, wanted)) g_ptr_array_add(members, sample);
@@ -67,7 +67,7 @@ const char *sample_flaw(const struct rate_sample *sample) {
     if (sample->shard_index < 1 || sample->shard_index > sample->shard_count ||
         sample->shard_count > MOST_SHARDS)
         return "its shard is out of range";
-    EACH(const struct finding_count, count, sample->by_finding) {
+    FOR_EACH(const struct finding_count, count, sample->by_finding) {
         if (count->failures > sample->trials) return "a finding has more failures than trials";
     }
     return NULL;

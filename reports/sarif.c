@@ -43,7 +43,7 @@ static json_t *location(const struct frame *frame) {
 
 /* Viewers drop a result that has no file, so the library stands in when no source is known. */
 static json_t *main_location(const struct finding *finding) {
-    EACH(const struct stack, stack, finding->stacks) {
+    FOR_EACH(const struct stack, stack, finding->stacks) {
         const struct frame *frame = stack_focus(stack);
         if (frame && frame->file) return location(frame);
     }
@@ -53,7 +53,7 @@ static json_t *main_location(const struct finding *finding) {
 
 static json_t *encode_stack(const struct stack *stack) {
     json_t *frames = json_array();
-    EACH(const struct frame, frame, stack->frames) {
+    FOR_EACH(const struct frame, frame, stack->frames) {
         json_array_append_new(frames, json_pack("{so si so*}", "location", location(frame),
                                                 "threadId", stack->thread, "module",
                                                 frame->module ? json_text(frame->module) : NULL));
@@ -88,8 +88,8 @@ static json_t *result(const struct report *report, const struct finding *finding
         g_strdup_printf("%s (%s). Fix: %s.%s%s", finding->summary ? finding->summary : title, hits,
                         fix, replay ? " Replay: " : "", replay ? replay : "");
     json_t *stacks = json_array();
-    EACH(const struct stack, stack, finding->stacks)
-    json_array_append_new(stacks, encode_stack(stack));
+    FOR_EACH(const struct stack, stack, finding->stacks)
+        json_array_append_new(stacks, encode_stack(stack));
     return json_pack("{ss si ss so s[o] so s{so} so}", "ruleId", kind_name(finding->kind),
                      "ruleIndex", (int)finding->kind, "level", severity_name(finding->severity),
                      "message", message(text), "locations", main_location(finding), "stacks",
@@ -119,22 +119,22 @@ static json_t *invocation(const struct report *report) {
     g_autofree char *doubt = phrase_doubt(report);
     json_t *notifications = json_array();
     if (doubt) notify(notifications, "error", doubt);
-    EACH(const struct scenario_result, scenario, report->scenarios) {
+    FOR_EACH(const struct scenario_result, scenario, report->scenarios) {
         if (scenario->passed) continue;
         g_autofree char *title = phrase_scenario(scenario);
         g_autofree char *text =
             g_strjoin(": ", "scenario did not pass", title, scenario->reason, NULL);
         notify(notifications, "warning", text);
     }
-    EACH(const char, remark, report->remarks) notify(notifications, "note", remark);
+    FOR_EACH(const char, remark, report->remarks) notify(notifications, "note", remark);
     return json_pack("{sb so}", "executionSuccessful", !doubt, "toolExecutionNotifications",
                      notifications);
 }
 
 void sarif_write(const struct report *report, GString *out) {
     json_t *results = json_array();
-    EACH(const struct finding, finding, report->findings)
-    json_array_append_new(results, result(report, finding));
+    FOR_EACH(const struct finding, finding, report->findings)
+        json_array_append_new(results, result(report, finding));
     json_t *driver =
         json_pack("{ss ss so}", "name", "dlshake", "version", DLSHAKE_VERSION, "rules", rules());
     json_append(out, json_pack("{ss ss s[{s{so} s[o] so}]}", "$schema",

@@ -13,7 +13,7 @@ static const char reason[] = "the runs do not add up to whole campaigns";
 enum { SHARDS_NAMED = 12 };
 
 static struct rate_sample *note(struct report *total, const struct rate_sample *like) {
-    EACH(struct rate_sample, known, total->sources) {
+    FOR_EACH(struct rate_sample, known, total->sources) {
         if (g_strcmp0(known->run, like->run) == 0 && !known->name && !like->name) return known;
     }
     return samples_add_like(total->sources, like);
@@ -34,7 +34,7 @@ void shards_note_sample(struct report *total, const struct rate_sample *sample) 
 void shards_note_report(struct report *total, const struct report *part) {
     g_autoptr(GPtrArray) samples = rates_pool(part->samples, POOL_BY_RUN);
     bool noted = false;
-    EACH(const struct rate_sample, sample, samples) {
+    FOR_EACH(const struct rate_sample, sample, samples) {
         if (sample->shard_count != part->shard_count) continue;
         shards_note_sample(total, sample);
         noted = true;
@@ -69,7 +69,7 @@ static void split_free(void *data) {
 static GPtrArray *find_splits(const GPtrArray *sources) {
     GPtrArray *splits = g_ptr_array_new_with_free_func(split_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    EACH(const struct rate_sample, source, sources) {
+    FOR_EACH(const struct rate_sample, source, sources) {
         g_autofree char *pool = rate_key(source, POOL_ALL_DATES);
         g_autofree char *key = g_strdup_printf("%s%d %ld %" PRIu64, pool, source->shard_count,
                                                source->planned, source->seed);
@@ -142,7 +142,7 @@ static const char *difference(const struct rate_sample *a, const struct rate_sam
 void shards_check(struct report *total) {
     g_autoptr(GPtrArray) splits = find_splits(total->sources);
     const struct rate_sample *broken = NULL;
-    EACH(struct split, split, splits) {
+    FOR_EACH(struct split, split, splits) {
         check_split(total, split);
         if (split->whole) continue;
         const struct rate_sample *other = broken;

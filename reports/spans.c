@@ -4,7 +4,8 @@
 
 static double timeline_end(const GPtrArray *timeline) {
     double end = 0;
-    EACH(const struct moment, moment, timeline) end = MAX(end, moment->seconds + moment->duration);
+    FOR_EACH(const struct moment, moment, timeline)
+        end = MAX(end, moment->seconds + moment->duration);
     return end;
 }
 

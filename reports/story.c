@@ -52,7 +52,7 @@ static unsigned frames_that_tell(const struct stack *stack, unsigned focus) {
 
 static GArray *choose_excerpts(const struct page *page, const struct finding *finding) {
     GArray *excerpts = g_array_new(FALSE, FALSE, sizeof(struct excerpt));
-    EACH(const struct stack, stack, finding->stacks) {
+    FOR_EACH(const struct stack, stack, finding->stacks) {
         if (g_str_equal(stack->role, "thread") && !page->verbose && !is_stuck(finding)) continue;
         unsigned count = stack->frames->len, focus = stack->focus < count ? stack->focus : 0;
         if (!page->verbose) count = frames_that_tell(stack, focus);
@@ -172,14 +172,14 @@ static void put_stacks(struct page *page, const struct finding *finding) {
 }
 
 static void put_waits(struct page *page, const struct finding *finding) {
-    EACH(const struct wait, wait, finding->waits) {
+    FOR_EACH(const struct wait, wait, finding->waits) {
         g_autofree char *text = phrase_wait(wait);
         page_paragraph(page, wait->in_cycle ? "cycle" : "waits", text);
     }
 }
 
 static void put_needs(struct page *page, const struct finding *finding) {
-    EACH(const struct need, need, finding->needs) {
+    FOR_EACH(const struct need, need, finding->needs) {
         g_autofree char *text = phrase_need(need);
         page_paragraph(page, "needs", text);
     }

@@ -14,7 +14,7 @@ static void put_gap(struct page *page) {
 static void put_findings(struct page *page, const struct report *report) {
     g_autoptr(GPtrArray) findings = findings_in_order(report);
     bool among_hazards = false;
-    EACH(const struct finding, finding, findings) {
+    FOR_EACH(const struct finding, finding, findings) {
         if (finding_is_hazard(report, finding) && !among_hazards) {
             among_hazards = true;
             put_gap(page);
@@ -33,7 +33,7 @@ static void put_findings(struct page *page, const struct report *report) {
 
 static void put_scenarios(struct page *page, const struct report *report) {
     static const char *const marks[] = {"pass  ", "FAIL  ", "?     "};
-    EACH(const struct scenario_result, scenario, report->scenarios) {
+    FOR_EACH(const struct scenario_result, scenario, report->scenarios) {
         g_autofree char *title = phrase_scenario(scenario);
         g_autofree char *trials = phrase_count(scenario->trials, "trial");
         g_autofree char *line =
@@ -60,12 +60,12 @@ static void put_rate(struct page *page, const struct report *report,
     g_autofree char *start = g_strdup_printf("  %s: ", conditions);
     page_put(page, INK_NONE, 0, start);
     page_line(page, INK_BOLD, rate, NULL);
-    EACH(const struct finding_count, count, pool->by_finding)
-    put_count(page, count->id, count->failures, pool->trials);
+    FOR_EACH(const struct finding_count, count, pool->by_finding)
+        put_count(page, count->id, count->failures, pool->trials);
     g_autoptr(GPtrArray) days = rate_days(report->samples, pool);
     if (days->len == 1 && !report_is_mode(report, "report")) return;
-    EACH(const struct rate_sample, day, days)
-    put_count(page, day->date ? day->date : "no date", day->failures, day->trials);
+    FOR_EACH(const struct rate_sample, day, days)
+        put_count(page, day->date ? day->date : "no date", day->failures, day->trials);
 }
 
 static void put_rates(struct page *page, const struct report *report) {
@@ -73,7 +73,7 @@ static void put_rates(struct page *page, const struct report *report) {
     bool hunt = report_is_mode(report, "test") || report_is_mode(report, "probe");
     g_autoptr(GPtrArray) pools = rates_pool(report->samples, POOL_ALL_DATES);
     const struct rate_sample *previous = NULL;
-    EACH(const struct rate_sample, pool, pools) {
+    FOR_EACH(const struct rate_sample, pool, pools) {
         if (hunt && !page->verbose &&
             (pool->failures == 0 || !scenarios_with(report, VERDICT_FINDINGS)))
             continue;
@@ -94,7 +94,7 @@ static void put_verdict(struct page *page, const struct report *report) {
 void report_print(const struct report *report, FILE *stream, bool verbose) {
     struct page page = page_for(stream, verbose);
     put_findings(&page, report);
-    EACH(const char, remark, report->remarks) page_line(&page, INK_CYAN, "remark: ", remark);
+    FOR_EACH(const char, remark, report->remarks) page_line(&page, INK_CYAN, "remark: ", remark);
     put_gap(&page);
     put_scenarios(&page, report);
     put_gap(&page);
@@ -106,7 +106,7 @@ void report_print(const struct report *report, FILE *stream, bool verbose) {
 
 void timeline_print(const GPtrArray *timeline, FILE *stream) {
     struct page page = page_for(stream, false);
-    EACH(const struct moment, moment, timeline) {
+    FOR_EACH(const struct moment, moment, timeline) {
         g_autofree char *text = phrase_moment(moment);
         bool alarming = g_str_equal(moment->what, "hazard") || g_str_equal(moment->what, "fault");
         g_string_append_printf(page.text, "%10.3f ms  process %d  thread %-3d ",

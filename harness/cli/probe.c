@@ -21,7 +21,7 @@ static bool read_probe(const struct invocation *invocation, struct probe *probe,
     if (g_strv_length(invocation->arguments) != 1 || !*invocation->arguments[0])
         return fail_input(error, "probe needs one library, such as libz.so.1 or ./libmine.so");
     probe->library = invocation->arguments[0];
-    EACH(const struct own_option, option, invocation->own_options) {
+    FOR_EACH(const struct own_option, option, invocation->own_options) {
         enum probe_stage stage = option->key == OPTION_INIT   ? STAGE_INIT
                                  : option->key == OPTION_CALL ? STAGE_USE
                                  : option->key == OPTION_FINI ? STAGE_FINI
@@ -85,7 +85,7 @@ static bool hunt(const struct invocation *invocation, const char *path, struct r
 }
 
 static bool has_plan(const struct report *report) {
-    EACH(const struct finding, finding, report->findings) {
+    FOR_EACH(const struct finding, finding, report->findings) {
         if (finding->plan) return true;
     }
     return false;

@@ -39,7 +39,7 @@ static struct report *new_part(const struct invocation *invocation) {
 }
 
 static bool has_error(const struct report *report) {
-    EACH(const struct finding, finding, report->findings) {
+    FOR_EACH(const struct finding, finding, report->findings) {
         if (finding->severity == SEVERITY_ERROR) return true;
     }
     return false;
@@ -78,7 +78,7 @@ static void add_sample(struct report *report, const struct variant *variant,
     struct rate_sample *sample = report_add_sample(report, title, "none");
     sample->trials = part->plain_trials;
     sample->failures = part->plain_failures;
-    EACH(const struct finding, finding, part->findings) {
+    FOR_EACH(const struct finding, finding, part->findings) {
         long failures = MIN(MIN(finding->plain_hits, finding->failures), sample->failures);
         if (failures) sample_count_finding(sample, finding->id, failures);
     }
@@ -109,7 +109,7 @@ bool test_variant(const struct invocation *invocation, const struct variant *var
     result->trials = part->trials;
     result->failures = part->failures;
     result->seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
-    EACH(const struct finding, finding, part->findings) {
+    FOR_EACH(const struct finding, finding, part->findings) {
         g_ptr_array_add(result->findings, g_strdup(finding->id));
     }
     g_ptr_array_set_size(part->samples, 0);
@@ -122,7 +122,7 @@ bool test_variant(const struct invocation *invocation, const struct variant *var
 
 static enum exit_status suite_status(const struct report *report) {
     enum exit_status status = STATUS_CLEAN;
-    EACH(const struct scenario_result, result, report->scenarios) {
+    FOR_EACH(const struct scenario_result, result, report->scenarios) {
         if (result->passed) continue;
         if (!g_str_has_prefix(result->reason, SCENARIO_UNDECIDED)) return STATUS_FINDINGS;
         status = STATUS_INCONCLUSIVE;
@@ -145,7 +145,7 @@ int test_finish(const struct invocation *invocation, struct report *report, GErr
 
 static GPtrArray *option_values(const struct invocation *invocation, int key) {
     GPtrArray *values = g_ptr_array_new();
-    EACH(const struct own_option, option, invocation->own_options) {
+    FOR_EACH(const struct own_option, option, invocation->own_options) {
         if (option->key == key) g_ptr_array_add(values, (void *)option->value);
     }
     return values;
@@ -165,11 +165,11 @@ static struct suite *select_suite(const struct invocation *invocation, GError **
 }
 
 static void print_list(const struct suite *suite) {
-    EACH(const struct variant, variant, suite->variants) {
+    FOR_EACH(const struct variant, variant, suite->variants) {
         g_autofree char *title = variant_title(variant);
         g_autoptr(GString) line = g_string_new(NULL);
         g_string_printf(line, "%s: %s", variant->scenario->document->name, title);
-        EACH(const char, tag, variant->tags) g_string_append_printf(line, " #%s", tag);
+        FOR_EACH(const char, tag, variant->tags) g_string_append_printf(line, " #%s", tag);
         g_autofree char *printable = text_printable(line->str);
         puts(printable);
     }
@@ -187,7 +187,7 @@ static int run_suite(const struct invocation *invocation, const struct suite *su
 
     /* One missing library does not cost the results of all the others. */
     g_autoptr(GError) first_error = NULL;
-    EACH(const struct variant, variant, suite->variants) {
+    FOR_EACH(const struct variant, variant, suite->variants) {
         if (test_is_over(invocation, report)) break;
         test_variant(invocation, variant, report, first_error ? NULL : &first_error);
     }
@@ -205,7 +205,7 @@ static int run(struct invocation *invocation, GError **error) {
         print_list(suite);
         return STATUS_CLEAN;
     }
-    EACH(const struct variant, variant, suite->variants) {
+    FOR_EACH(const struct variant, variant, suite->variants) {
         if (!variant_check(variant, invocation->target->env, error)) return STATUS_BAD_INPUT;
     }
     return run_suite(invocation, suite, error);

@@ -18,7 +18,8 @@ static bool was_followed(const struct trace *trace, const struct event *exec) {
 }
 
 static void check_programs(struct detection *detection) {
-    static const char cause[] = "it is static or setuid, or was started with a cleared environment";
+    static const char cause[] = "it is static or setuid, or was started with a cleared environment "
+                                "or too little address space";
     const struct trace *trace = detection->trace;
     int told = 0;
     FOR_EACH_EVENT(event, trace) {

@@ -141,11 +141,11 @@ static void *work(void *data) {
 
 bool crew_run(struct crew *crew, const struct batch *batch, GError **error) {
     guint count = crew->runners->len;
-    struct worker workers[RUNNERS_MAX];
+    struct worker workers[RUNNERS_MAX] = {{crew, batch, crew->runners->pdata[0]}};
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    for (guint i = 0; i < count; i++) {
+    for (guint i = 1; i < count; i++) {
         workers[i] = (struct worker){crew, batch, crew->runners->pdata[i]};
-        GThread *thread = i ? g_thread_try_new("runner", work, &workers[i], NULL) : NULL;
+        GThread *thread = g_thread_try_new("runner", work, &workers[i], NULL);
         if (thread) g_ptr_array_add(threads, thread);
     }
     work(&workers[0]);

@@ -1,5 +1,6 @@
 /* Running a given plan: a saved one again and again, or an empty one for the user to watch. */
 #include "harness/explore/crew.h"
+#include "harness/supervise/stop.h"
 #include "harness/trace/timeline.h"
 
 #define FIRST_TIMEOUT 600.0
@@ -90,11 +91,15 @@ static void done_watching(void *context, struct result *result) {
                                                         : 1;
     if (!watching->report) return;
     timeline_from_trace(watching->report->timeline, trace, 0);
-    /* The exit status is passed on, so it is the user's to judge. */
+    /* The exit status is passed on, so it is the user's to judge, as is a signal that they sent. */
+    bool stopped = trace->ending == ENDING_SIGNAL && trace->status == stop_forwarded_signal();
     GPtrArray *sightings = result->diagnosis->sightings;
-    for (guint i = sightings->len; i-- > 0;)
-        if (((struct sighting *)sightings->pdata[i])->finding->kind == KIND_BAD_EXIT)
+    for (guint i = sightings->len; i-- > 0;) {
+        const struct sighting *sighting = sightings->pdata[i];
+        if (sighting->finding->kind == KIND_BAD_EXIT ||
+            (stopped && sighting->finding->kind == KIND_CRASH && !sighting->process))
             g_ptr_array_remove_index(sightings, i);
+    }
     crew_count(watching->crew, result);
 }
 

@@ -77,7 +77,7 @@ static void put_arguments(struct writer *writer, const struct node *list) {
 static void put_calls(struct script *script, enum probe_stage stage, const char *name,
                       const char *thread) {
     if (!script->probe->calls[stage]) return;
-    EACH(const struct call_spec, call, script->probe->calls[stage]) {
+    FOR_EACH(const struct call_spec, call, script->probe->calls[stage]) {
         g_autofree char *function = g_strconcat(name, ".", call->symbol, NULL);
         writer_begin_map(script->writer, NULL, LAYOUT_BLOCK);
         writer_string(script->writer, "call", function);

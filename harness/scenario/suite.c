@@ -27,7 +27,7 @@ static bool has_tag(const struct variant *variant, const char *tag) {
 }
 
 static bool has_any_tag(const struct variant *variant, const GPtrArray *tags) {
-    EACH(const char, tag, tags) {
+    FOR_EACH(const char, tag, tags) {
         if (has_tag(variant, tag)) return true;
     }
     return false;
@@ -36,7 +36,7 @@ static bool has_any_tag(const struct variant *variant, const GPtrArray *tags) {
 static bool has_any_name(const struct variant *variant, const GPtrArray *globs) {
     g_autofree char *title = variant_title(variant);
     const char *names[] = {title, variant->scenario->name, variant->name, NULL};
-    EACH(const char, glob, globs) {
+    FOR_EACH(const char, glob, globs) {
         for (const char **name = names; *name; name++)
             if (g_str_equal(glob, *name) || fnmatch(glob, *name, 0) == 0) return true;
     }
@@ -59,7 +59,7 @@ static bool add_file(struct search *search, const char *path, bool named, GError
     struct scenario *scenario = scenario_load(path, error);
     if (!scenario) return false;
     g_ptr_array_add(search->suite->scenarios, scenario);
-    EACH(struct variant, variant, scenario->variants) consider(search, variant, named);
+    FOR_EACH(struct variant, variant, scenario->variants) consider(search, variant, named);
     return true;
 }
 
@@ -85,7 +85,7 @@ static bool add_folder(struct search *search, const char *folder, GError **error
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
     g_ptr_array_sort(paths, by_name);
 
-    EACH(const char, path, paths) {
+    FOR_EACH(const char, path, paths) {
         struct stat status;
         bool exists = stat(path, &status) == 0, is_folder = exists && S_ISDIR(status.st_mode);
         if ((!is_folder && !is_yaml(path)) || (exists && !is_new(search, &status))) continue;

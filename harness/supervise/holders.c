@@ -94,14 +94,11 @@ static bool no_thread_runs(const struct search *search) {
     return true;
 }
 
-/* The lock of a stdio stream names its owner by pthread_t. Returns that thread's slot, or NULL. */
+/* The slot of the thread that has a stdio stream locked, or NULL. */
 static const struct thread_slot *stream_owner(const struct watch *watch, const struct node *waiter,
                                               uint64_t futex) {
-    struct {
-        int state, depth;
-        uint64_t owner;
-    } lock;
-    if (!procfs_read(waiter->tid, futex, &lock, sizeof lock) || lock.state != 2 || lock.depth < 0)
+    struct stream_lock lock;
+    if (!procfs_read(waiter->tid, futex, &lock, sizeof lock) || !stream_lock_is_contended(&lock))
         return NULL;
     for (size_t i = 0, count = session_slot_count(watch); i < count; i++) {
         const struct thread_slot *slot = &watch->session->slots[i];

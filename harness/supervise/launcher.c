@@ -78,26 +78,34 @@ static GStrv set_entry(GStrv environment, const char *entry) {
     return g_environ_setenv(environment, parts[0], parts[1] ? parts[1] : "", TRUE);
 }
 
-struct launcher *launcher_new(const struct target *target, enum tool tool,
-                              const GPtrArray *tool_suppressions, GError **error) {
-    g_autoptr(Launcher) launcher = g_new0(struct launcher, 1);
-    launcher->target = target;
+static bool prepare(struct launcher *launcher, enum tool tool, const GPtrArray *tool_suppressions,
+                    GError **error) {
+    const struct target *target = launcher->target;
     launcher->environment = g_get_environ();
     FOR_EACH(const char, entry, target->env)
         launcher->environment = set_entry(launcher->environment, entry);
-    if (!find_executable(launcher, error)) return NULL;
+    if (!find_executable(launcher, error)) return false;
     if (target->input && access(target->input, R_OK) != 0) {
         fail_input(error, "%s: cannot read the input: %s", target->input, g_strerror(errno));
-        return NULL;
+        return false;
     }
     launcher->shim = find_library(SHIM_FILE, error);
     launcher->auditor = launcher->shim ? find_library(AUDITOR_FILE, error) : NULL;
-    if (!launcher->auditor) return NULL;
+    if (!launcher->auditor) return false;
     launcher->facts = executable_inspect(launcher->executable);
     launcher->sanitizer = launcher->facts.sanitizer ? launcher->facts.sanitizer
                                                     : preloaded_sanitizer(launcher->environment);
     struct tool_setup setup = {tool, launcher->sanitizer, tool_suppressions};
-    return tool_check(&setup, launcher->executable, error) ? g_steal_pointer(&launcher) : NULL;
+    return tool_check(&setup, launcher->executable, error);
+}
+
+struct launcher *launcher_new(const struct target *target, enum tool tool,
+                              const GPtrArray *tool_suppressions, GError **error) {
+    struct launcher *launcher = g_new0(struct launcher, 1);
+    launcher->target = target;
+    if (prepare(launcher, tool, tool_suppressions, error)) return launcher;
+    launcher_free(launcher);
+    return NULL;
 }
 
 void launcher_free(struct launcher *launcher) {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <sys/eventfd.h>
 
-static volatile sig_atomic_t received, forward_to;
+static volatile sig_atomic_t received, forward_to, forwarded;
 static int descriptor = -1;
 static sigset_t original_mask;
 static bool interrupt_was_ignored;
@@ -14,6 +14,7 @@ static bool interrupt_was_ignored;
 static void on_signal(int number, siginfo_t *info, void *context) {
     (void)context;
     int saved_errno = errno;
+    if (forward_to) forwarded = number;
     if (!forward_to) {
         received = number;
         eventfd_write(descriptor, 1);
@@ -55,8 +56,11 @@ int stop_descriptor(void) { return descriptor; }
 void stop_forward_to(int pid) {
     forward_to = pid;
     /* The target may have run for a while already, and one that came meanwhile was meant for it. */
-    if (!received) return;
+    if (!pid || !received) return;
+    forwarded = received;
     kill(pid, received);
     received = 0;
     eventfd_read(descriptor, &(eventfd_t){0});
 }
+
+int stop_forwarded_signal(void) { return forwarded; }

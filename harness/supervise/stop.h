@@ -20,3 +20,5 @@ void stop_forward_to(int pid);
 
 /* Before starting a target that stands in for dlshake: it inherits an ignored SIGINT. */
 void stop_hand_over(void);
+/* The last signal that came while it was the target's business, or 0. */
+int stop_forwarded_signal(void);

@@ -42,7 +42,6 @@ struct trial {
 /* NULL only if the trial could not be started. */
 struct trace *trial_run(struct runner *runner, const struct trial *trial, GError **error);
 
-typedef struct launcher Launcher;
 typedef struct runner Runner;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launcher, launcher_free)
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)

@@ -22,8 +22,10 @@ static bool leads_to(const struct wait_graph *graph, guint from, guint goal, boo
 
 static bool waits_on(const struct wait_graph *graph, guint from, guint goal) {
     if (!graph_node(graph, from)->holder_count) return false;
-    g_autofree bool *seen = g_new0(bool, graph->nodes->len);
-    return leads_to(graph, from, goal, seen);
+    bool *seen = g_new0(bool, graph->nodes->len);
+    bool found = leads_to(graph, from, goal, seen);
+    g_free(seen);
+    return found;
 }
 
 static bool is_culprit(const struct node *node) {

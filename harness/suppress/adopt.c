@@ -14,7 +14,7 @@ static bool needs_entry(const struct report *report, const struct finding *findi
     if (finding->severity == SEVERITY_NOTE || finding->suppressed ||
         finding_is_expected(report, finding))
         return false;
-    EACH(const struct entry, entry, entries) {
+    FOR_EACH(const struct entry, entry, entries) {
         if (!entry_expired(entry) && entry_matches(entry, finding)) return false;
     }
     return true;
@@ -77,7 +77,7 @@ bool suppressions_write(const struct report *report, const char *path, GError **
     const char *newline = strstr(text->str, "\r\n") ? "\r\n" : "\n";
     int indent = open_list(text, newline, document->root);
     unsigned added = 0;
-    EACH(const struct finding, finding, report->findings) {
+    FOR_EACH(const struct finding, finding, report->findings) {
         if (!needs_entry(report, finding, entries)) continue;
         append_entry(text, indent, newline, report, finding);
         added++;

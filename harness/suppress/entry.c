@@ -79,10 +79,10 @@ static bool name_matches(const char *pattern, const char *name) {
 
 static bool involves_function(const struct finding *finding, const char *pattern) {
     if (name_matches(pattern, finding->symbol)) return true;
-    EACH(const struct stack, stack, finding->stacks) {
+    FOR_EACH(const struct stack, stack, finding->stacks) {
         /* A bystander would let an entry hide findings that have nothing to do with it. */
         if (g_str_equal(stack->role, "thread")) continue;
-        EACH(const struct frame, frame, stack->frames) {
+        FOR_EACH(const struct frame, frame, stack->frames) {
             if (name_matches(pattern, frame->function)) return true;
         }
     }

@@ -19,9 +19,9 @@ struct suppressions *suppressions_load(const GPtrArray *paths, GError **error) {
 }
 
 void suppressions_apply(struct suppressions *suppressions, struct report *report) {
-    EACH(struct entry, entry, suppressions->entries) {
+    FOR_EACH(struct entry, entry, suppressions->entries) {
         if (entry_expired(entry)) continue;
-        EACH(struct finding, finding, report->findings) {
+        FOR_EACH(struct finding, finding, report->findings) {
             if (!entry_matches(entry, finding)) continue;
             entry->used = true;
             if (!finding->suppressed) finding->suppressed = g_strdup(entry->reason);
@@ -30,7 +30,7 @@ void suppressions_apply(struct suppressions *suppressions, struct report *report
 }
 
 void suppressions_remark_unused(const struct suppressions *suppressions, struct report *report) {
-    EACH(const struct entry, entry, suppressions->entries) {
+    FOR_EACH(const struct entry, entry, suppressions->entries) {
         if (entry_expired(entry))
             report_remark(report, "%s: this suppression expired on %s (%s)", entry->place,
                           entry->expires, entry->reason);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "harness/symbols/symbols.h"
+#include "reports/each.h"
 #include "shims/protocol/session.h"
 
 struct event {
@@ -163,12 +164,5 @@ bool trace_orders(const struct trace *trace, const struct event *first, const st
 /* The same, but also counting that a scenario's steps take turns. */
 bool trace_sequences(const struct trace *trace, const struct event *first,
                      const struct event *second);
-
-/* Declares `item` and loops over the pointers of a GPtrArray. */
-#define FOR_EACH(type, item, array)                                                                \
-    for (type * item, **item##_at = (type **)(array)->pdata;                                       \
-         item##_at && item##_at < (type **)(array)->pdata + (array)->len &&                        \
-         (item = *item##_at, 1);                                                                   \
-         item##_at++)
 
 #define FOR_EACH_EVENT(event, trace) FOR_EACH(const struct event, event, (trace)->events)

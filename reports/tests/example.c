@@ -33,7 +33,8 @@ static void poison(const struct field *fields, void *record) {
 struct report *hostile_report(void) {
     struct report *report = example_report();
     poison(report_fields, report);
-    EACH(struct finding, finding, report->findings) g_clear_pointer(&finding->suppressed, g_free);
+    FOR_EACH(struct finding, finding, report->findings)
+        g_clear_pointer(&finding->suppressed, g_free);
     set_text(&((struct finding *)report->findings->pdata[2])->suppressed, HOSTILE);
     return report;
 }

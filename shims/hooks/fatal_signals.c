@@ -11,6 +11,8 @@ enum { HANDLED_FAULTS_LOGGED = 64 };
 
 static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 static struct sigaction target_actions[NSIG];
+/* By a call that no hook saw. That handler may chain to the shim's, which must then not call it. */
+static bool displaced[NSIG];
 
 static bool is_watched(int number) {
     /* A sanitizer reports faults itself, but crashes when it unwinds from unloaded code. */
@@ -83,14 +85,20 @@ uintptr_t fatal_signals_true_handler(int number) {
 }
 
 void fatal_signals_step_aside(int number) {
-    if (is_watched(number) && installed_handler(number) == (uintptr_t)on_fatal_signal)
+    if (!is_watched(number)) return;
+    uintptr_t installed = installed_handler(number);
+    if (installed == (uintptr_t)on_fatal_signal)
         LIBC(sigaction)(number, &target_actions[number], NULL);
+    else if (installed != (uintptr_t)target_actions[number].sa_handler && !process_is_borrowed())
+        displaced[number] = true;
 }
 
 static void take_over(int number) {
     struct sigaction present;
     if (LIBC(sigaction)(number, NULL, &present) != 0 || present.sa_sigaction == on_fatal_signal)
         return;
+    if (displaced[number] && present.sa_handler != SIG_DFL) return;
+    displaced[number] = false;
     target_actions[number] = present;
     /* An ignored signal stays ignored across exec, and a handler would not. */
     if (present.sa_handler != SIG_IGN) stand_in_front(number);

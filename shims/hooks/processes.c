@@ -94,6 +94,12 @@ EXPORT int fexecve(int descriptor, char *const *arguments, char *const *environm
     return exec_failed(REAL(fexecve)(descriptor, arguments, environment));
 }
 
+EXPORT int execveat(int folder, const char *path, char *const arguments[],
+                    char *const environment[], int flags) {
+    before_exec(path[0] ? path : arguments[0]);
+    return exec_failed(REAL(execveat)(folder, path, arguments, environment, flags));
+}
+
 static int exec_list(int (*real)(const char *, char *const *, char *const *), const char *program,
                      const char *first, va_list rest, bool has_environment) {
     size_t count = 0;

@@ -4,6 +4,9 @@
 
 sighandler_t bsd_signal(int number, sighandler_t handler);
 
+/* Programs still call sigset, so it needs a hook. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 static void before_change(int number) {
     thread_current();
     fatal_signals_step_aside(number);
@@ -40,6 +43,14 @@ EXPORT sighandler_t signal(int number, sighandler_t handler) {
 
 EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) {
     return set_handler(REAL(bsd_signal), number, handler, CALL_SITE);
+}
+
+EXPORT sighandler_t ssignal(int number, sighandler_t handler) {
+    return set_handler(REAL(ssignal), number, handler, CALL_SITE);
+}
+
+EXPORT sighandler_t sigset(int number, sighandler_t handler) {
+    return set_handler(REAL(sigset), number, handler, CALL_SITE);
 }
 
 EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) {

@@ -21,6 +21,16 @@ static inline bool mutex_checks_owner(const pthread_mutex_t *mutex) {
 
 static inline int rwlock_writer(const pthread_rwlock_t *lock) { return lock->__data.__cur_writer; }
 
+/* The lock of a stdio stream. */
+struct stream_lock {
+    int state, depth;
+    uint64_t owner; /* a pthread_t */
+};
+
+static inline bool stream_lock_is_contended(const struct stream_lock *lock) {
+    return lock->state == 2 && lock->depth >= 0;
+}
+
 static inline bool once_is_running(const pthread_once_t *once) {
     return __atomic_load_n(once, __ATOMIC_RELAXED) & 1;
 }

@@ -59,3 +59,23 @@ Test(hunt, a_replay_says_when_the_finding_is_gone) {
     assert_status(outcome, 0);
     assert_contains(outcome->out, "0 of 4");
 }
+
+Test(hunt, an_error_that_shows_only_while_a_plan_is_checked_is_reported) {
+    /* The warning's plan is checked in the fourth run and those after it. */
+    write_text(
+        "fails-late",
+        CASE("unload/unique-symbol-pins-library/buggy") "\n"
+                                                        "echo >>runs; [ $(wc -l <runs) != 4 ]\n");
+    cr_assert_eq(count_in("--shake none", "sh fails-late", 1, "trials"), 4);
+}
+
+Test(hunt, says_when_the_budget_left_leaks_unmeasured) {
+    count_in("-n 3", CASE("leaks/heap-leak-per-cycle/buggy"), 0, "trials");
+    g_autofree char *report = read_text("r.json");
+    assert_contains(report, "no trial to measure leaks");
+}
+
+Test(hunt, a_command_slower_than_the_budget_is_not_blamed) {
+    count_in("--time 1s", "sleep 600", 3, "trials");
+    count_in("--timeout 200ms -n 1", "sleep 600", 1, "trials");
+}

@@ -9,7 +9,8 @@ static struct report *example(void) {
     struct report *report =
         report_load(SOURCE_DIR "/reports/tests/samples/report-format-1.json", NULL);
     cr_assert(report);
-    EACH(struct finding, finding, report->findings) g_clear_pointer(&finding->suppressed, g_free);
+    FOR_EACH(struct finding, finding, report->findings)
+        g_clear_pointer(&finding->suppressed, g_free);
     g_ptr_array_set_size(report->remarks, 0);
     return report;
 }
@@ -34,7 +35,7 @@ static struct report *suppressed_by(const char *path) {
 /* The first letter of each suppressed finding's kind. */
 static char *initials(const struct report *report) {
     GString *letters = g_string_new(NULL);
-    EACH(const struct finding, finding, report->findings) {
+    FOR_EACH(const struct finding, finding, report->findings) {
         if (finding->suppressed) g_string_append_c(letters, finding->id[0]);
     }
     return g_string_free(letters, FALSE);
