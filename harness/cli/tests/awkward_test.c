@@ -25,6 +25,7 @@ static const struct transcript habits[] = {
     SEEN_THROUGH("vfork"),
     SEEN_THROUGH("_exit"),
     SEEN_THROUGH("handle-faults"),
+    SEEN_THROUGH("chain-handlers"),
     SEEN_THROUGH("deepbind"),
 
     {"echo load >input; " BUGGY "read-input <../input", 1, NAMED ".*\\((\\d+) of \\1\\)", NULL},
@@ -41,6 +42,7 @@ static const struct transcript habits[] = {
     {FIXED "ignore-signals", 0, CLEAN, ALARM},
     {BUGGY "clear-environment", 1, STACKLESS ".*" UNFOLLOWED, NULL},
     {FIXED "clear-environment", 3, "^inconclusive: " UNFOLLOWED, ALARM},
+    {FIXED "execveat", 3, "^inconclusive: " UNFOLLOWED, ALARM},
     {BUGGY "scribble", 1, "^error: crash.*" OVERWRITTEN, NULL},
     {FIXED "scribble", 3, "^inconclusive: " OVERWRITTEN, ALARM},
     {BUGGY "scribble-within", 1, "^error: crash.*" OVERWRITTEN, NULL},
