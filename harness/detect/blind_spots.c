@@ -10,11 +10,7 @@ static bool was_followed(const struct trace *trace, const struct event *exec) {
         if (process->pid == (int)exec->a && !process->forked_from &&
             (exec->detail || process->started->index > exec->index))
             return true;
-    for (guint i = exec->index + 1; i < trace->events->len; i++) {
-        const struct event *event = trace->events->pdata[i];
-        if (event->type == EVENT_EXEC_FAILED && event->a == exec->a) return true;
-    }
-    return false;
+    return exec_failed(trace, exec);
 }
 
 static void check_programs(struct detection *detection) {

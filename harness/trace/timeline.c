@@ -129,7 +129,8 @@ static void tell_event(const struct telling *telling) {
              event->text);
         break;
     case EVENT_EXEC:
-        tell(telling, "exec", NULL, "executes %s", event->text);
+        if (!exec_failed(telling->trace, event))
+            tell(telling, "exec", NULL, "executes %s", event->text);
         break;
     case EVENT_FORK:
         tell(telling, "fork", NULL, "forks");

@@ -141,6 +141,16 @@ const struct module *trace_subject(const struct trace *trace, const struct event
     return trace_module(trace, event->process, event->a);
 }
 
+bool exec_failed(const struct trace *trace, const struct event *exec) {
+    for (guint i = exec->index + 1; i < trace->events->len && !exec->detail; i++) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->a == exec->a &&
+            (event->type == EVENT_EXEC_FAILED || event->type == EVENT_PROCESS_START))
+            return event->type == EVENT_EXEC_FAILED;
+    }
+    return false;
+}
+
 static void add_module(struct process *process, struct module *module) {
     g_ptr_array_add(process->modules, module);
     g_hash_table_insert(process->modules_by_id, GSIZE_TO_POINTER(module->id), module);

@@ -155,6 +155,9 @@ static inline bool module_contains(const struct module *module, uint64_t address
     return address >= module->image.start && address < module->image.end;
 }
 
+/* A shell tries each folder of its PATH, so most do. */
+bool exec_failed(const struct trace *trace, const struct event *exec);
+
 /* How many of `events`, which are in order, come before the one at `index`. */
 guint events_before(const GPtrArray *events, guint index);
 
