@@ -6,7 +6,9 @@ target_compile_options(dlshake_in_target INTERFACE
     $<$<COMPILE_LANGUAGE:C>:-O2 -fvisibility=hidden -fno-builtin -mgeneral-regs-only
                             -fno-stack-protector -fasynchronous-unwind-tables -U_FORTIFY_SOURCE>
     $<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-tree-loop-distribute-patterns -fno-delete-null-pointer-checks>)
-target_link_options(dlshake_in_target INTERFACE -Wl,-z,now,-z,defs,-Bsymbolic,--build-id)
+# Every segment and page that the loader touches costs each trial some microseconds.
+target_link_options(dlshake_in_target INTERFACE
+    -Wl,-z,now,-z,defs,-Bsymbolic,--build-id,-z,noseparate-code,-z,norelro,--sort-section=name)
 
 file(GLOB shim_sources CONFIGURE_DEPENDS core/*.c core/*.S hooks/*.c)
 add_library(dlshake-shim MODULE ${shim_sources})

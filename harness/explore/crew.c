@@ -100,6 +100,7 @@ static void run_job(const struct worker *worker, struct result *result) {
                           crew->mode == TRIAL_CAPTURED ? crew->timeout : 0,
                           crew->mode,
                           job->record_points,
+                          job->repeated,
                           job->python_frames};
     if (job->plan->tool != crew->settings->tool)
         trial.timeout = CLAMP(crew->slowest * VALGRIND_SLOWDOWN, VALGRIND_TIMEOUT_MIN,

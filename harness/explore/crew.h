@@ -13,7 +13,7 @@ struct job {
     const struct plan *plan;
     struct plan *own_plan; /* freed with the job; then the same as `plan` */
     long number;
-    bool record_points, python_frames;
+    bool record_points, repeated, python_frames;
 };
 
 struct result {

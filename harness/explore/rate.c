@@ -17,7 +17,8 @@ static bool next_trial(void *context, struct job *job) {
         (settings->first && crew_has_error_finding(count->crew)) ||
         crew_clock() - count->crew->started > settings->time_budget)
         return false;
-    *job = (struct job){.plan = count->crew->plain, .number = count->next};
+    *job = (struct job){
+        .plan = count->crew->plain, .number = count->next, .repeated = count->next > count->step};
     count->next += count->step;
     const GPtrArray *candidates = count->planner->candidates;
     if (!candidates->len) return true;

@@ -1,11 +1,12 @@
 /* Starting the target with the shim in it. */
 #include "harness/supervise/paths.h"
 #include "harness/supervise/runner.h"
+#include "harness/supervise/spawn.h"
 #include "harness/supervise/stop.h"
 #include "reports/error.h"
 
 #include <fcntl.h>
-#include <spawn.h>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -169,32 +170,6 @@ static GPtrArray *shim_variables(const struct watch *watch, GStrv environment) {
     return variables;
 }
 
-static int spawn(const struct watch *watch, const char *program, char **command, char **environment,
-                 int output, int *pid) {
-    const struct target *target = watch->trial->launcher->target;
-    bool captured = watch->trial->mode == TRIAL_CAPTURED;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (captured) {
-        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO,
-                                         target->input ? target->input : "/dev/null", O_RDONLY, 0);
-    } else {
-        stop_hand_over();
-    }
-    if (target->directory) posix_spawn_file_actions_addchdir_np(&actions, target->directory);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, stop_original_mask());
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | (captured ? POSIX_SPAWN_SETPGROUP : 0));
-    int cause = posix_spawnp(pid, program, &actions, &attributes, command, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return cause;
-}
-
 int launcher_spawn(const struct watch *watch, int output, GError **error) {
     const struct trial *trial = watch->trial;
     const struct launcher *launcher = trial->launcher;
@@ -214,9 +189,18 @@ int launcher_spawn(const struct watch *watch, int output, GError **error) {
     bool wrapped = command->len != g_strv_length(launcher->target->command);
     g_ptr_array_add(command, NULL);
     char **words = (char **)command->pdata;
-    int pid = -1;
-    int cause =
-        spawn(watch, wrapped ? words[0] : launcher->executable, words, environment, output, &pid);
+    g_autofree char *wrapper = wrapped ? g_find_program_in_path(words[0]) : NULL;
+    const struct target *target = launcher->target;
+    if (trial->mode != TRIAL_CAPTURED) stop_hand_over();
+    struct birth birth = {.program = !wrapped  ? launcher->executable
+                                     : wrapper ? wrapper
+                                               : words[0],
+                          .command = words,
+                          .environment = environment,
+                          .directory = target->directory,
+                          .input = target->input ? target->input : "/dev/null",
+                          .output = output};
+    int pid = -1, cause = spawn_process(&birth, &pid);
     if (!cause) return pid;
     (cause == EAGAIN || cause == ENOMEM ? fail_internal : fail_input)(
         error, "%s: cannot run it: %s", words[0], g_strerror(cause));

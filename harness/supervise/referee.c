@@ -8,7 +8,7 @@
 
 /* Most trials are over before the first scan. Later scans get rarer, and never take more than a
  * small share of a CPU. */
-#define FIRST_SCAN 0.002
+#define FIRST_SCAN 0.003
 #define SCAN_GAP_MIN 0.0007
 #define PAUSED_SCAN_GAP_MIN 0.0002
 #define SCAN_GAP_MAX 0.1

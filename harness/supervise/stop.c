@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <sys/eventfd.h>
 
+static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static volatile sig_atomic_t received, forward_to, forwarded;
 static int descriptor = -1;
 static sigset_t original_mask;
@@ -27,7 +28,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
 void stop_watch_signals(void) {
     if (descriptor >= 0) return;
     descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction action;
         sigaction(numbers[i], NULL, &action);
@@ -47,7 +48,14 @@ void stop_hand_over(void) {
     if (interrupt_was_ignored) signal(SIGINT, SIG_IGN);
 }
 
-const sigset_t *stop_original_mask(void) { return &original_mask; }
+void stop_undo_in_child(void) {
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction action;
+        sigaction(numbers[i], NULL, &action);
+        if (action.sa_sigaction == on_signal) signal(numbers[i], SIG_DFL);
+    }
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+}
 
 int stop_signal(void) { return received; }
 

@@ -6,8 +6,8 @@
 
 /* To be called before any thread is started. Also blocks the shim's doorbell, for signalfd. */
 void stop_watch_signals(void);
-/* The mask that dlshake started with, which is the one that targets should get. */
-const sigset_t *stop_original_mask(void);
+/* Just before an exec: drops the handlers, and restores the mask that dlshake started with. */
+void stop_undo_in_child(void);
 
 /* The signal that came, or 0. */
 int stop_signal(void);

@@ -36,6 +36,7 @@ struct trial {
     double timeout; /* 0 for none */
     enum trial_mode mode;
     bool record_points;
+    bool repeated;      /* only the signal handlers that a hook saw installed are audited */
     bool python_frames; /* get them at a verdict, which needs faulthandler turned on */
 };
 

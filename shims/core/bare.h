@@ -11,6 +11,8 @@
 #include <time.h>
 
 #define EXPORT __attribute__((visibility("default")))
+/* Keeps a large table away from the small variables, so that those share one page. */
+#define LARGE __attribute__((section(".bss.large")))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))

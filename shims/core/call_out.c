@@ -8,7 +8,7 @@ static struct thunk {
     void *function;
     const struct module *module;
     bool signals; /* it can tell another thread to go on, so the point after it matters too */
-} thunks[CALL_OUT_THUNKS];
+} thunks[CALL_OUT_THUNKS] LARGE;
 /* Goes round, since a thread may still be on its way through a thunk of an unloaded module. */
 static uint32_t cursor;
 

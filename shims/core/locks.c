@@ -8,8 +8,8 @@ enum { EDGES_PER_SITE = 48, FILTER_BITS = 1 << 18, LOCKS_IN_EDGES = 1 << 14 };
 
 /* A set of lock addresses that may hold too many, never too few. */
 typedef _Atomic uint64_t filter[FILTER_BITS / 64];
-static filter seen_initialized;
-static _Atomic uintptr_t in_an_edge[LOCKS_IN_EDGES];
+static filter seen_initialized LARGE;
+static _Atomic uintptr_t in_an_edge[LOCKS_IN_EDGES] LARGE;
 
 static uint64_t bit_of(uintptr_t lock) { return hash_mix(0, lock) % FILTER_BITS; }
 

@@ -11,7 +11,7 @@ enum {
 };
 
 unsigned log_count(uint64_t key) {
-    static _Atomic uint64_t counters[COUNTERS];
+    static _Atomic uint64_t counters[COUNTERS] LARGE;
     uint64_t hash = hash_mix(0, key), tag = hash & ~(uint64_t)COUNT_MASK;
     _Atomic uint64_t *counter = &counters[(hash >> 8) % COUNTERS];
     uint64_t seen = atomic_load_explicit(counter, memory_order_relaxed);

@@ -21,7 +21,7 @@ enum { MODULES_MAX = 8192 };
 
 EXPORT struct loader_events dlshake_loader_events;
 
-static struct module modules[MODULES_MAX];
+static struct module modules[MODULES_MAX] LARGE;
 static _Atomic uint32_t modules_used;
 static bool overflowed;
 

@@ -10,7 +10,7 @@
 enum { RANGES_MAX = 2048, SHARE_OF_LIMIT = 32 };
 #define BYTES_MAX (UINT64_C(64) << 30)
 
-static struct { uintptr_t start, size; } ranges[RANGES_MAX];
+static struct { uintptr_t start, size; } ranges[RANGES_MAX] LARGE;
 static uint64_t oldest, newest, bytes;
 
 static uint64_t bytes_allowed(void) {

@@ -13,7 +13,7 @@ static struct registration {
     enum registration_kind kind;
     uintptr_t key, address;
     event_ref event;
-} registrations[REGISTRATIONS_MAX];
+} registrations[REGISTRATIONS_MAX] LARGE;
 static _Atomic uint32_t used;
 
 static struct registration *next_live(struct registration *previous) {
@@ -112,7 +112,11 @@ static bool can_fire(const struct registration *entry) {
 /* Signal handlers and the environment can be read back, which also catches changes that no hook
  * saw. Their entries only say who registered them. */
 void registrations_audit(const struct module *module) {
+    uint64_t signals = process.flags & SESSION_REPEATED ? 0 : UINT64_MAX;
+    for (struct registration *entry = NULL; (entry = next_live(entry));)
+        if (entry->kind == REGISTRATION_SIGNAL) signals |= UINT64_C(1) << (entry->key - 1) % 64;
     for (int number = 1; number < NSIG; number++) {
+        if (!(signals >> (number - 1) & 1)) continue;
         uintptr_t handler = fatal_signals_true_handler(number);
         if (module_contains(module, handler))
             report(module, REGISTRATION_SIGNAL, number, handler, true);

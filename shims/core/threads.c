@@ -11,7 +11,7 @@ enum { GUARD_SIZE = 64 << 10 };
 __thread struct thread *thread_self __attribute__((tls_model("initial-exec")));
 
 /* A slot's record is reused along with it. */
-static struct thread *records[SESSION_THREADS];
+static struct thread *records[SESSION_THREADS] LARGE;
 
 static uint32_t slots_used(void) {
     uint32_t used = process.session->slots_used;

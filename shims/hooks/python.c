@@ -12,7 +12,7 @@ static struct deleted_state {
     void *state;
     uintptr_t site;
     uint32_t thread;
-} deleted_states[DELETED_STATES];
+} deleted_states[DELETED_STATES] LARGE;
 
 static event_ref initialized_by;
 /* Finalizing deletes every state, and threads may keep theirs into the next interpreter's life. */

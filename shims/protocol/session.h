@@ -28,6 +28,7 @@ enum {
 enum session_flag {
     SESSION_RECORD_POINTS = 1 << 0, /* log where threads could be paused */
     SESSION_MEASURE_LEAKS = 1 << 1,
+    SESSION_REPEATED = 1 << 3, /* an earlier trial has looked for what the hooks cannot see */
     SESSION_DEBUGGED = 1 << 2, /* a debugger is attached, and wants to stop at each hazard */
 };
 

@@ -190,13 +190,16 @@ ParameterizedTestParameters(cases, bug_is_named_and_replayed) {
 ParameterizedTest(struct case_name *row, cases, bug_is_named_and_replayed) {
     g_autofree char *command = enter_case(row->text, "buggy");
     g_autoptr(GString) story = g_string_new(NULL);
-    g_autoptr(json_t) report = report_of("run", "--first --", command, story);
-    const json_t *findings = json_object_get(report, "findings");
     bool named = false, replayed = false;
-    for (size_t i = 0; i < json_array_size(findings) && !replayed; i++) {
-        if (!names_the_bug(json_array_get(findings, i))) continue;
-        named = true;
-        replayed = replays_every_time(json_array_get(findings, i), story);
+    /* A real library can have another bug, which shows first. */
+    for (int whole = 0; whole <= has_field("packages") && !named; whole++) {
+        g_autoptr(json_t) report = report_of("run", whole ? "--" : "--first --", command, story);
+        const json_t *findings = json_object_get(report, "findings");
+        for (size_t i = 0; i < json_array_size(findings) && !replayed; i++) {
+            if (!names_the_bug(json_array_get(findings, i))) continue;
+            named = true;
+            replayed = replays_every_time(json_array_get(findings, i), story);
+        }
     }
     cr_assert(named, "no finding fits this case:%s\n%s", description, story->str);
     cr_assert(replayed, "the plan does not give its finding every time:\n%s", story->str);

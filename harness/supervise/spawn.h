@@ -1,0 +1,16 @@
+/* Starting a process as posix_spawn does, with vfork and exec. glibc's version makes 120 system
+ * calls to reset signals, which is a twentieth of a short trial, and leaves two of them ignored. */
+#pragma once
+
+struct birth {
+    const char *program;
+    char *const *command, *const *environment;
+    const char *directory; /* or NULL */
+    /* With an `output` other than -1, the process also gets a group of its own and reads `input`.
+     */
+    const char *input;
+    int output;
+};
+
+/* Returns 0, or the errno of what failed. */
+int spawn_process(const struct birth *birth, int *pid);
