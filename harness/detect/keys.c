@@ -14,11 +14,13 @@ static const struct module *deleter_of(const struct trace *trace, const struct e
     /* A destructor that ends in this call returns straight to the loader. */
     if (caller && g_str_has_prefix(caller->name, "ld-") && deletion->inside)
         caller = trace_subject(trace, deletion->inside);
-    return imports(caller, "pthread_key_delete") ? caller : NULL;
+    return caller;
 }
 
 static bool had_part_in(const struct trace *trace, const struct module *module,
                         const struct event *creation) {
+    /* The usual case, which needs no file to be read. */
+    if (trace_caller(trace, creation) == module) return true;
     if (!imports(trace_caller(trace, creation), "pthread_key_create") &&
         imports(module, "pthread_key_create"))
         return true;
@@ -67,9 +69,10 @@ static struct history history_of(const struct trace *trace, const struct event *
 static void check(struct detection *detection, const struct event *deletion) {
     const struct trace *trace = detection->trace;
     const struct module *deleter = deleter_of(trace, deletion);
-    if (!deleter || module_is_runtime(deleter)) return;
+    if (!deleter) return;
     struct history history = history_of(trace, deletion, deleter);
-    if (history.is_own) return;
+    if (history.is_own || module_is_runtime(deleter) || !imports(deleter, "pthread_key_delete"))
+        return;
     /* Key 0 is what a variable holds that was never set. Code that makes no keys has none. */
     bool never_set = deletion->a == 0 && (imports(deleter, "pthread_key_create") ||
                                           !(trial_succeeded(detection) || detection->injected));
