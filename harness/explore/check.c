@@ -25,7 +25,7 @@ static bool is_pending(const struct entry *entry) {
 
 bool check_is_due(const struct crew *crew) {
     FOR_EACH(const struct entry, entry, crew->ledger)
-        if (is_pending(entry)) return true;
+        if (is_pending(entry) && entry->finding->severity == SEVERITY_ERROR) return true;
     return false;
 }
 

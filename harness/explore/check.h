@@ -7,4 +7,5 @@
  * better than the one before. `seconds_left` bounds the effort. */
 bool check_untried_plans(struct crew *crew, double seconds_left, GError **error);
 
+/* Whether an error waits to be checked. A warning can wait for the end, and may yet become one. */
 bool check_is_due(const struct crew *crew);

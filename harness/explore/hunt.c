@@ -77,7 +77,8 @@ static long plans_wanted(const struct hunt *hunt) {
 }
 
 static bool check_new_findings(const struct hunt *hunt, GError **error) {
-    return check_untried_plans(hunt->crew, hunt->deadline - crew_clock(), error);
+    return !check_is_due(hunt->crew) ||
+           check_untried_plans(hunt->crew, hunt->deadline - crew_clock(), error);
 }
 
 static bool try_plans(struct hunt *hunt, GError **error) {
@@ -149,7 +150,8 @@ bool campaign_hunt(const struct target *target, const struct settings *settings,
     g_autoptr(Planner) planner = planner_new(settings->shake, settings->libraries);
     struct hunt hunt = {
         .crew = crew, .planner = planner, .deadline = crew->started + settings->time_budget};
-    if (!explore(&hunt, error)) return false;
+    if (!explore(&hunt, error) || !check_untried_plans(crew, hunt.deadline - crew_clock(), error))
+        return false;
     count_plans_left(&hunt);
     if (settings->libraries->len && settings->shake && !planner->candidates->len)
         report_remark(crew->report,

@@ -93,6 +93,7 @@ static void done_watching(void *context, struct result *result) {
     timeline_from_trace(watching->report->timeline, trace, 0);
     /* The exit status is passed on, so it is the user's to judge, as is a signal that they sent. */
     bool stopped = trace->ending == ENDING_SIGNAL && trace->status == stop_forwarded_signal();
+    if (stopped) watching->report->interrupted = trace->status;
     GPtrArray *sightings = result->diagnosis->sightings;
     for (guint i = sightings->len; i-- > 0;) {
         const struct sighting *sighting = sightings->pdata[i];

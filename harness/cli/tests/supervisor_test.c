@@ -14,7 +14,7 @@ static const struct transcript endings[] = {
     {SIGNALLED("INT"), 130, "\"verdict\": \"inconclusive\"", "^error"},
     {SIGNALLED("TERM"), 143, "\"verdict\": \"inconclusive\"", "^error"},
     {"dlshake trace -- sh -c ': >started; exec sleep 600' & await started; kill $!; wait $!", 143,
-     "^clean", "^error|executes.*executes"},
+     "SIGTERM", "^error|executes.*executes"},
     {SIGNALLED("KILL"), 137, "r.json: No such file", NULL},
     /* The trials that had finished are reported. */
     {"dlshake rate -n 9 --timeout 5m --json r.json -- sh -c '[ $DLSHAKE_TRIAL -lt 4 ] || exec "
