@@ -61,8 +61,8 @@ static const struct transcript commands[] = {
     {"cd fixed; dlshake trace --perfetto p.json -- ./host plain && /usr/bin/python3 -m json.tool "
      "p.json",
      0, "\"traceEvents\".*libplugin.so", NULL},
-    {"dlshake trace -- fixed/host announce & await started; kill $!; wait $!", 143, "SIGTERM",
-     "^clean"},
+    {"dlshake trace -- fixed/host announce & await started; kill $!; wait $!", 143,
+     "interrupted by signal 15", "^clean"},
     /* A shell starts a background job with SIGINT ignored, and so must trace. */
     {"trap '' INT; dlshake trace --log log -- sh -c 'kill -INT $$; echo alive'", 0, "^alive$",
      NULL},
