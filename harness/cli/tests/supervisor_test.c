@@ -14,7 +14,7 @@ static const struct transcript endings[] = {
     {SIGNALLED("INT"), 130, "\"verdict\": \"inconclusive\"", "^error"},
     {SIGNALLED("TERM"), 143, "\"verdict\": \"inconclusive\"", "^error"},
     {"dlshake trace -- sh -c ': >started; exec sleep 600' & await started; kill $!; wait $!", 143,
-     "SIGTERM", "^error|executes.*executes"},
+     "interrupted by signal 15", "^error|executes.*executes"},
     {SIGNALLED("KILL"), 137, "r.json: No such file", NULL},
     /* The trials that had finished are reported. */
     {"dlshake rate -n 9 --timeout 5m --json r.json -- sh -c '[ $DLSHAKE_TRIAL -lt 4 ] || exec "
@@ -50,7 +50,9 @@ TRANSCRIPT_TESTS(supervisor, trials)
     "mkdir bin lib && cp " DLSHAKE " bin && cp -R " BUILD_DIR "/lib/dlshake lib && "               \
     "chown -R 65534:65534 . && cd buggy && umask 022 && "                                          \
     "setpriv --reuid 65534 --regid 65534 --clear-groups ../bin/dlshake "
-#define REFUSED "cd buggy; ../refuse-ptrace dlshake "
+/* In a sanitized build, LeakSanitizer needs ptrace itself. */
+#define WITHOUT_PTRACE "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ../refuse-ptrace dlshake "
+#define REFUSED "cd buggy; " WITHOUT_PTRACE
 
 static const struct transcript restrictions[] = {
     {AS_NOBODY "run --first -- ./host busy-thread", 1, NAMED, "not allowed"},
@@ -68,7 +70,7 @@ static const struct transcript restrictions[] = {
     {REFUSED "run --first -- ./host busy-thread", 1, NAMED ".*ptrace is not allowed", NULL},
     {REFUSED "run -n 1 --timeout 200ms -- ./host spin", 1, "^error: timeout.*ptrace is not allowed",
      NULL},
-    {"cd fixed; ../refuse-ptrace dlshake run --shake none -- ./host busy-thread", 0,
+    {"cd fixed; " WITHOUT_PTRACE "run --shake none -- ./host busy-thread", 0,
      "ptrace is not allowed.*can miss a thread.*^clean", NULL},
     {REFUSED "doctor", 0, "^no +stacks of running threads: ptrace is refused", NULL},
 };
