@@ -36,15 +36,7 @@ GPtrArray *cycles_of(const struct trace *trace) {
 }
 
 guint cycle_at(const struct cycles *cycles, guint when) {
-    guint low = 0;
-    for (guint high = cycles->ends->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (((const struct event *)cycles->ends->pdata[middle])->index < when)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return events_before(cycles->ends, when);
 }
 
 const struct cycles *cycles_of_module(const GPtrArray *all, uint32_t process,
