@@ -78,7 +78,8 @@ static const struct transcript commands[] = {
     {WITH_PLAN "dlshake replay -n 3 p.yaml", 1, "use-after-unload.* 3 of 3", NULL},
     {"command -v gdb || skip gdb is not installed; " WITH_PLAN
      "echo bt | dlshake replay --gdb p.yaml",
-     0, "SIGSEGV.*#0 +plugin_answer \\(\\) at [^\n]*plugin.c:\\d+.*#1 [^\n]* after_unload", NULL},
+     0, "SIGSEGV.*#0 +plugin_answer \\(\\)\\s+at [^\n]*plugin.c:\\d+.*#1 [^\n]* after_unload",
+     NULL},
     {ON_TERMINAL("dlshake run -- ./host plain"), 1, COLOUR "error", NULL},
     {ON_TERMINAL("NO_COLOR=1 dlshake run -- ./host plain"), 1, "error: use-after", COLOUR},
     {"cd buggy; TERM=xterm dlshake run -- ./host plain", 1, "^error: use-after", "\033"},
