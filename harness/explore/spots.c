@@ -67,6 +67,8 @@ static bool name_spot(struct spot *spot, GHashTable *sites, GHashTable *reloads)
         count->first = spot;
     count->total = count->earlier + (int)MIN(event->b, (uint64_t)(G_MAXINT / 2 - count->earlier));
     point->occurrence = count->total;
+    /* The shim logs a round at least whenever their number has doubled. */
+    if (count->first->event->site == event->site) count->first->unseen_round = 2 * count->total;
     return point->site <= PLAN_SITE_MAX && strlen(event->text) <= PLAN_NAME_MAX &&
            point->occurrence > 0;
 }
@@ -100,7 +102,7 @@ struct spots *spots_new(const struct trace *trace) {
                               .holds_lock = event->a};
         g_ptr_array_add(spots->owned, spot);
         guess_library(spot, spots_of_thread(spots, event->thread));
-        if (!name_spot(spot, sites, reloads)) continue;
+        if (!name_spot(spot, sites, reloads) || event->flags & FLAG_MILESTONE) continue;
         g_ptr_array_add(spots->all, spot);
         g_ptr_array_add((GPtrArray *)spots_of_thread(spots, event->thread), spot);
     }

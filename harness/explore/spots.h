@@ -11,6 +11,7 @@ struct spot {
     struct point point;          /* its strings are borrowed */
     bool holds_lock;
     bool begins_loop; /* the first of several times that its thread came here */
+    int unseen_round; /* in the first of those: an occurrence that the run did not get to */
     /* The library that the thread called out of a moment before, and is probably still inside. */
     const struct module *within;
     int since_call_out;

@@ -8,6 +8,7 @@
 #include "shims/protocol/registers.h"
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <ucontext.h>
 
@@ -55,6 +56,20 @@ static inline void arch_from_context(struct registers *registers, const ucontext
 
 static inline void *arch_resolve_ifunc(void *resolver) { return ((void *(*)(void))resolver)(); }
 
+/* An instruction that reads a GOT slot ends in an opcode, a ModRM byte and the slot's distance. */
+enum { GOT_ACCESS_SIZE = 6 };
+
+static inline uintptr_t arch_got_access_target(const uint8_t *code) {
+    int32_t distance;
+    __builtin_memcpy(&distance, code + 2, sizeof distance);
+    return (code[1] & 0xc7) == 0x05 ? (uintptr_t)code + GOT_ACCESS_SIZE + distance : 0;
+}
+
+/* call *slot(%rip), or the same as a jump */
+static inline bool arch_got_access_is_call(const uint8_t *code) {
+    return code[0] == 0xff && (code[1] == 0x15 || code[1] == 0x25);
+}
+
 #elif defined(__aarch64__)
 
 enum { RELOCATION_PLT = R_AARCH64_JUMP_SLOT, RELOCATION_GOT = R_AARCH64_GLOB_DAT, RED_ZONE = 0 };
@@ -95,6 +110,12 @@ static inline void arch_from_context(struct registers *registers, const ucontext
 static inline void *arch_resolve_ifunc(void *resolver) {
     return ((void *(*)(uint64_t, void *))resolver)(0, NULL);
 }
+
+/* A call loads its slot into a register first, like any other use, so none is recognised. */
+enum { GOT_ACCESS_SIZE = 4 };
+
+static inline uintptr_t arch_got_access_target(const uint8_t *code) { return (void)code, 0; }
+static inline bool arch_got_access_is_call(const uint8_t *code) { return (void)code, false; }
 
 #endif
 #endif

@@ -1,6 +1,7 @@
 #include "shims/core/patch.h"
 
 #include "shims/core/call_out.h"
+#include "shims/core/got_calls.h"
 #include "shims/hooks/guards.h"
 #include "shims/hooks/python_api.h"
 
@@ -40,7 +41,7 @@ static void *hook_for_deep_binding(const struct import *import) {
     return elf_lookup(real_shim_map(), import->name);
 }
 
-static void patch_import(struct import *import, bool watched) {
+static void patch_import(struct import *import, bool intercepted) {
     void *hook = python_api_hook_for(import);
     if (!hook) hook = guards_hook_for(import);
     if (!hook && import->module->deep_bound) hook = hook_for_deep_binding(import);
@@ -48,12 +49,13 @@ static void patch_import(struct import *import, bool watched) {
         patch_word(import->module, import->slot, (uintptr_t)hook);
         import->bound = true;
     }
-    if (watched && import->through_plt) call_out_intercept(import);
+    if (intercepted) call_out_intercept(import);
 }
 
 static void patch_table(struct module *module, ElfW(Rela) * table, size_t count, bool watched) {
     const ElfW(Sym) *symbols = elf_pointer(module->map, DT_SYMTAB);
     const char *names = elf_pointer(module->map, DT_STRTAB);
+    struct got_calls calls = watched ? got_calls_find(module, table, count) : (struct got_calls){0};
     for (ElfW(Rela) *relocation = table; relocation < table + count; relocation++) {
         uint32_t type = ELF64_R_TYPE(relocation->r_info);
         if (type != RELOCATION_PLT && type != RELOCATION_GOT) continue;
@@ -66,8 +68,11 @@ static void patch_table(struct module *module, ElfW(Rela) * table, size_t count,
                                 .through_plt = type == RELOCATION_PLT};
         import.bound = !module_contains(module, (uintptr_t)*import.slot);
         /* A weak import that is absent must stay so. */
-        if (*import.slot && (import.bound || import.through_plt)) patch_import(&import, watched);
+        if (!*import.slot || !(import.bound || import.through_plt)) continue;
+        patch_import(&import,
+                     import.through_plt ? watched : got_slot_is_only_called(&calls, import.slot));
     }
+    got_calls_free(&calls);
 }
 
 void patch_module(struct module *module) {

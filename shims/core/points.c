@@ -39,6 +39,9 @@ static void record(struct thread *self, enum call call, enum phase phase, uintpt
     }
     if (!count || count->logged_in_epoch == LOGGED_PER_EPOCH || count->logged == LOGGED_PER_SITE) {
         if (!process.session->points_left_out) process.session->points_left_out = true;
+        if (count && __builtin_popcount(count->total) == 1)
+            LOG(.type = EVENT_POINT, .flags = FLAG_MILESTONE, .detail = call, .site = site,
+                .b = count->total, .c = phase, .text = subject);
         return;
     }
     count->logged++;

@@ -77,6 +77,7 @@ enum event_flag {
     FLAG_ARMED = 1 << 7,     /* DANGLING: it can fire as things stand */
     FLAG_HANDLED = 1 << 8,   /* FAULT: goes on to the target's own handler */
     FLAG_HOLDS_GIL = 1 << 9, /* THREAD_END: the site is where it was taken */
+    FLAG_MILESTONE = 1 << 10, /* POINT: logged only to tell how far its loop has come */
 };
 
 enum registration_kind {
