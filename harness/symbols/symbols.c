@@ -76,15 +76,6 @@ GArray *symbols_function_pieces(const struct image *image, const char *name) {
     return pieces;
 }
 
-bool symbols_function_range(const struct image *image, const char *name, uint64_t *start,
-                            uint64_t *end) {
-    g_autoptr(GArray) pieces = symbols_function_pieces(image, name);
-    if (!pieces->len) return false;
-    *start = g_array_index(pieces, struct address_range, 0).start;
-    *end = g_array_index(pieces, struct address_range, pieces->len - 1).end;
-    return true;
-}
-
 char *symbols_section(const struct image *image, uint64_t address) {
     struct object *object = object_of(image);
     if (!object) return NULL;

@@ -30,17 +30,13 @@ void symbols_add_frames(const struct image *image, uint64_t address, struct stac
  * lives as long as the process. */
 const char *symbols_name(const struct image *image, uint64_t address);
 
-/* The lowest and highest file address of the function that symbols_name calls `name`. */
-bool symbols_function_range(const struct image *image, const char *name, uint64_t *start,
-                            uint64_t *end);
-
 struct address_range {
     uint64_t start, end; /* `end` is the first address after it */
 };
 
-/* The same in detail, as struct address_range by rising address; the caller frees the array. A
- * function has several pieces when the compiler split it, or when static functions share a name.
- * The range above spans them all, with whatever lies between, and its `end` is exclusive too. */
+/* The file addresses of the function that symbols_name calls `name`, as struct address_range by
+ * rising address; the caller frees the array. A function has several pieces when the compiler split
+ * it, or when static functions share a name. */
 GArray *symbols_function_pieces(const struct image *image, const char *name);
 
 /* The section that holds `address`, such as ".rodata", or NULL; and the string constant there, or

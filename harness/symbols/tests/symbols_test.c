@@ -43,12 +43,14 @@ Test(symbols, reads_a_string_constant) {
 Test(symbols, finds_a_function_by_name) {
     void *function = plugin_symbol("gcc -O2", "call_back");
     const struct image *image = image_at(function);
-    uint64_t start, end;
-    cr_assert(symbols_function_range(image, "call_back", &start, &end));
-    cr_assert_eq(image->bias + start, (uint64_t)function);
-    cr_assert_str_eq(symbols_name(image, image->bias + end - 1), "call_back");
-    cr_assert_str_neq(name_at((void *)(image->bias + end)), "call_back");
-    cr_assert_not(symbols_function_range(image, "table", &start, &end));
+    g_autoptr(GArray) pieces = symbols_function_pieces(image, "call_back");
+    cr_assert_eq(pieces->len, 1);
+    struct address_range range = g_array_index(pieces, struct address_range, 0);
+    cr_assert_eq(image->bias + range.start, (uint64_t)function);
+    cr_assert_str_eq(symbols_name(image, image->bias + range.end - 1), "call_back");
+    cr_assert_str_neq(name_at((void *)(image->bias + range.end)), "call_back");
+    g_autoptr(GArray) of_data = symbols_function_pieces(image, "table");
+    cr_assert_eq(of_data->len, 0);
 }
 
 Test(symbols, drops_only_the_suffixes_of_compilers) {
