@@ -21,7 +21,7 @@ struct invocation {
     GStrv arguments; /* what is left after the options; never NULL */
     bool saw_dashes; /* they followed a "--" */
     struct settings settings;
-    bool shake_given, jobs_given, time_given;
+    bool tool_given, shake_given, jobs_given, time_given;
     struct target *target; /* has --env, --ok-exit and the current folder, but no command */
 
     const char *report_paths[FORMAT_COUNT];

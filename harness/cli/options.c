@@ -54,7 +54,7 @@ static const struct shared_option {
     {OPTIONS_TARGET, KEY_ENV, "env", "NAME=VALUE", "set for the target only; may be repeated"},
     {OPTIONS_TARGET, KEY_OK_EXIT, "ok-exit", "LIST", "exit statuses that mean success (default 0)"},
     {OPTIONS_TARGET, KEY_PIN, "pin", "LIBRARY", "keep it loaded, to try a fix without rebuilding"},
-    {OPTIONS_TARGET, KEY_TOOL, "tool", "TOOL", "run trials under memcheck, helgrind or tsan"},
+    {OPTIONS_TARGET, KEY_TOOL, "tool", "TOOL", "run trials under memcheck, helgrind, tsan or none"},
     {OPTIONS_TARGET, KEY_TOOL_SUPPRESS, "tool-suppress", "FILE",
      "a suppression file in that tool's own format"},
     {OPTIONS_REPORT, KEY_FORMAT + FORMAT_JSON, "json", "FILE", "write a JSON report"},
@@ -171,8 +171,9 @@ static bool parse_settings_option(struct invocation *invocation, int key, const 
         settings->jobs = (int)number;
         return ok;
     case KEY_TOOL:
+        invocation->tool_given = true;
         return tool_from_name(value, &settings->tool) ||
-               fail_input(error, "--tool: \"%s\" is not memcheck, helgrind or tsan", value);
+               fail_input(error, "--tool: \"%s\" is not memcheck, helgrind, tsan or none", value);
     default: /* KEY_TOOL_SUPPRESS */
         g_ptr_array_add(settings->tool_suppressions, g_canonicalize_filename(value, NULL));
         return g_file_test(value, G_FILE_TEST_IS_REGULAR) ||

@@ -16,7 +16,7 @@ static void combine(struct invocation *invocation, struct plan *plan) {
     move_strings(plan->tool_suppressions, settings->tool_suppressions);
     FOR_EACH(const char, path, plan->tool_suppressions)
         g_ptr_array_add(settings->tool_suppressions, g_strdup(path));
-    plan->tool = settings->tool = settings->tool ? settings->tool : plan->tool;
+    plan->tool = settings->tool = invocation->tool_given ? settings->tool : plan->tool;
     if (!settings->timeout) settings->timeout = plan->timeout;
 }
 

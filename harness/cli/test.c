@@ -25,7 +25,7 @@ static struct settings settings_for(const struct invocation *invocation,
     if (!invocation->jobs_given) settings.jobs = (int)g_get_num_processors();
     if (!invocation->time_given && variant->time_budget > 0)
         settings.time_budget = variant->time_budget;
-    if (settings.tool == TOOL_NONE) settings.tool = variant->tool;
+    if (!invocation->tool_given) settings.tool = variant->tool;
     if (settings.timeout == 0) settings.timeout = variant->timeout;
     settings.shard_index = settings.shard_count = 1;
     settings.checks = PLAN_CHECKS;

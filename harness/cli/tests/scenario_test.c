@@ -37,6 +37,12 @@ static char *verdicts(const char *path) {
     return g_string_free(text, FALSE);
 }
 
+Test(scenario, the_command_line_can_turn_its_tool_off) {
+    write_text("true.yaml", "command: [/bin/true]\ntool: tsan\n");
+    expect_run("dlshake test true.yaml", 2, "ThreadSanitizer");
+    expect_run("dlshake test --tool none true.yaml", 0, "1 of 1 scenarios passed");
+}
+
 Test(scenario, a_finding_names_its_step_and_replays) {
     write_text("s.yaml", WRONG_VALUE);
     expect_run("dlshake test s.yaml", 1, "s.yaml:5: call z.compressBound, cycle 1");

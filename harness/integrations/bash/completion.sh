@@ -14,7 +14,7 @@ _dlshake_words() {
         return
     fi
     case $command,$previous,$current in
-    *,--tool,*) echo memcheck helgrind tsan ;;
+    *,--tool,*) echo memcheck helgrind tsan none ;;
     *,--shake,*) echo defer reorder pin pause fail none ;;
     *,--fail-on,*) echo error warning ;;
     *,--jobs,* | *,-j,*) echo auto ;;
