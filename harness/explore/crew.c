@@ -93,15 +93,15 @@ static void excuse_timeout(const struct crew *crew, struct result *result) {
 static void run_job(const struct worker *worker, struct result *result) {
     struct crew *crew = worker->crew;
     const struct job *job = &result->job;
-    struct trial trial = {crew->launcher,
-                          job->plan,
-                          crew->settings->pins,
-                          job->number,
-                          crew->mode == TRIAL_CAPTURED ? crew->timeout : 0,
-                          crew->mode,
-                          job->record_points,
-                          job->repeated,
-                          job->python_frames};
+    struct trial trial = {.launcher = crew->launcher,
+                          .plan = job->plan,
+                          .pins = crew->settings->pins,
+                          .number = job->number,
+                          .timeout = crew->mode == TRIAL_CAPTURED ? crew->timeout : 0,
+                          .mode = crew->mode,
+                          .record_points = job->record_points,
+                          .repeated = job->repeated,
+                          .python_frames = job->python_frames};
     if (job->plan->tool != crew->settings->tool)
         trial.timeout = CLAMP(crew->slowest * VALGRIND_SLOWDOWN, VALGRIND_TIMEOUT_MIN,
                               MAX(crew->settings->time_budget, VALGRIND_TIMEOUT_MIN));

@@ -102,6 +102,7 @@ void session_prepare(struct watch *watch) {
     session->supervisor_tid = gettid();
     session->flags = (trial->record_points ? SESSION_RECORD_POINTS : 0) |
                      (trial->plan->measure_leaks ? SESSION_MEASURE_LEAKS : 0) |
+                     (trial->exposes_faults ? SESSION_EXPOSE_FAULTS : 0) |
                      (trial->repeated ? SESSION_REPEATED : 0) |
                      (trial->mode == TRIAL_DEBUGGED ? SESSION_DEBUGGED : 0);
     shim_plan_write(watch);

@@ -207,7 +207,7 @@ static bool start(struct running *running, GError **error) {
     return true;
 }
 
-struct trace *trial_run(struct runner *runner, const struct trial *trial, GError **error) {
+static struct trace *run_once(struct runner *runner, const struct trial *trial, GError **error) {
     g_autoptr(Trace) trace = trace_new(0);
     g_autoptr(GPtrArray) closing = g_ptr_array_new();
     trace->timeout = trial->timeout;
@@ -229,4 +229,27 @@ struct trace *trial_run(struct runner *runner, const struct trial *trial, GError
     if (running.output >= 0) close(running.output);
     if (running.exit_notice >= 0) close(running.exit_notice);
     return started ? g_steal_pointer(&trace) : NULL;
+}
+
+static bool died_of_fault(const struct trace *trace) {
+    return trace->ending == ENDING_SIGNAL && !trace->damaged && signal_is_fault(trace->status);
+}
+
+static bool shim_saw_death(const struct trace *trace) {
+    FOR_EACH_EVENT(event, trace)
+        if (event->type == EVENT_FAULT && event->detail == (unsigned)trace->status) return true;
+    return false;
+}
+
+struct trace *trial_run(struct runner *runner, const struct trial *trial, GError **error) {
+    g_autoptr(Trace) first = run_once(runner, trial, error);
+    if (!first || trial->mode != TRIAL_CAPTURED || !died_of_fault(first) || shim_saw_death(first))
+        return g_steal_pointer(&first);
+    struct trial exposed = *trial;
+    exposed.exposes_faults = true;
+    g_autoptr(Trace) second = run_once(runner, &exposed, NULL);
+    /* It counts only if it went the same way, so that the change can cause no finding. */
+    bool explains = second && died_of_fault(second) && second->status == first->status &&
+                    shim_saw_death(second);
+    return explains ? g_steal_pointer(&second) : g_steal_pointer(&first);
 }

@@ -36,11 +36,13 @@ struct trial {
     double timeout; /* 0 for none */
     enum trial_mode mode;
     bool record_points;
-    bool repeated;      /* only the signal handlers that a hook saw installed are audited */
-    bool python_frames; /* get them at a verdict, which needs faulthandler turned on */
+    bool repeated;       /* only the signal handlers that a hook saw installed are audited */
+    bool python_frames;  /* get them at a verdict, which needs faulthandler turned on */
+    bool exposes_faults; /* the target cannot block or ignore them, which it could notice */
 };
 
-/* NULL only if the trial could not be started. */
+/* NULL only if the trial could not be started. A captured trial that dies of a fault which it had
+ * blocked or ignored is run once more, for the stack. */
 struct trace *trial_run(struct runner *runner, const struct trial *trial, GError **error);
 
 typedef struct runner Runner;

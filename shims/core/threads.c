@@ -1,6 +1,7 @@
 #include "shims/core/threads.h"
 
 #include "shims/core/log.h"
+#include "shims/hooks/fatal_signals.h"
 
 #include <sys/mman.h>
 
@@ -129,6 +130,7 @@ void thread_enter(struct thread *self) {
     bool is_first = self->slot->tid == process.pid;
     self->stack_top = is_first ? (uintptr_t)__libc_stack_end + 16 : self->slot->handle;
     install_signal_stack(self);
+    fatal_signals_unblock();
 }
 
 void thread_log_start(void) {

@@ -45,7 +45,8 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context);
 
 static void stand_in_front(int number) {
     struct sigaction front = target_actions[number];
-    if (front.sa_handler == SIG_DFL) front = (struct sigaction){.sa_flags = SA_ONSTACK};
+    if (front.sa_handler == SIG_DFL || front.sa_handler == SIG_IGN)
+        front = (struct sigaction){.sa_flags = SA_ONSTACK};
     front.sa_sigaction = on_fatal_signal;
     front.sa_flags = (front.sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
     LIBC(sigaction)(number, &front, NULL);
@@ -54,7 +55,7 @@ static void stand_in_front(int number) {
 static void on_fatal_signal(int number, siginfo_t *info, void *context) {
     static _Atomic unsigned handled;
     struct sigaction action = target_actions[number];
-    if (action.sa_handler == SIG_DFL) {
+    if (action.sa_handler == SIG_DFL || (action.sa_handler == SIG_IGN && info->si_code > 0)) {
         die(number, info, context);
         return;
     }
@@ -101,7 +102,14 @@ static void take_over(int number) {
     displaced[number] = false;
     target_actions[number] = present;
     /* An ignored signal stays ignored across exec, and a handler would not. */
-    if (present.sa_handler != SIG_IGN) stand_in_front(number);
+    if (present.sa_handler != SIG_IGN ||
+        (process.flags & SESSION_EXPOSE_FAULTS && signal_is_fault(number)))
+        stand_in_front(number);
+}
+
+void fatal_signals_unblock(void) {
+    if (process.flags & SESSION_EXPOSE_FAULTS)
+        SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){FAULT_SIGNALS}, NULL, sizeof(uint64_t));
 }
 
 void fatal_signals_step_in(int number) {

@@ -6,6 +6,9 @@
 
 void fatal_signals_start(void);
 
+/* In a trial that exposes faults, undoes the calling thread's blocking of them. */
+void fatal_signals_unblock(void);
+
 /* The handler that the target has set for any signal. */
 uintptr_t fatal_signals_true_handler(int number);
 

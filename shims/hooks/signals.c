@@ -1,4 +1,4 @@
-/* The calls that install signal handlers and signal stacks. */
+/* The calls that set signal handlers, masks and stacks. */
 #include "shims/core/registrations.h"
 #include "shims/hooks/fatal_signals.h"
 
@@ -60,6 +60,18 @@ EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) {
 /* What signal becomes under a strict -std. */
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return set_handler(REAL(__sysv_signal), number, handler, CALL_SITE);
+}
+
+EXPORT int sigprocmask(int how, const sigset_t *mask, sigset_t *before) {
+    int result = REAL(sigprocmask)(how, mask, before);
+    fatal_signals_unblock();
+    return result;
+}
+
+EXPORT int pthread_sigmask(int how, const sigset_t *mask, sigset_t *before) {
+    int result = REAL(pthread_sigmask)(how, mask, before);
+    fatal_signals_unblock();
+    return result;
 }
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *before) {

@@ -6,6 +6,7 @@
 #include "shims/protocol/shim_plan.h"
 
 #include <signal.h>
+#include <stdbool.h>
 
 /* Holds a path to the memory. A path survives a target that closes all descriptors. */
 #define SESSION_VARIABLE "DLSHAKE_SESSION"
@@ -28,9 +29,18 @@ enum {
 enum session_flag {
     SESSION_RECORD_POINTS = 1 << 0, /* log where threads could be paused */
     SESSION_MEASURE_LEAKS = 1 << 1,
-    SESSION_REPEATED = 1 << 3, /* an earlier trial has looked for what the hooks cannot see */
-    SESSION_DEBUGGED = 1 << 2, /* a debugger is attached, and wants to stop at each hazard */
+    SESSION_DEBUGGED = 1 << 2,      /* a debugger is attached, and wants to stop at each hazard */
+    SESSION_REPEATED = 1 << 3,      /* an earlier trial has looked for what the hooks cannot see */
+    SESSION_EXPOSE_FAULTS = 1 << 4, /* catch them even where the target blocks or ignores them */
 };
+
+/* Where one of these is blocked or ignored, the kernel ends the process and calls no handler. */
+#define FAULT_SIGNALS                                                                              \
+    (1u << (SIGSEGV - 1) | 1u << (SIGBUS - 1) | 1u << (SIGILL - 1) | 1u << (SIGFPE - 1))
+
+static inline bool signal_is_fault(int number) {
+    return number >= 1 && number <= 32 && FAULT_SIGNALS >> (number - 1) & 1;
+}
 
 enum lock_kind {
     LOCK_NONE,

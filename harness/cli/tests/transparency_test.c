@@ -25,6 +25,7 @@ static const struct check {
     {"exceptions", "", "", 4},
     {"thread-ends", "", "", 1},
     {"signals", "", "", 1},
+    {"masks", "", "", 1},
     {"small-stack", "", "", 1},
     {"numbering", "", "", 1},
     {"children", "", "", 3},
