@@ -129,12 +129,6 @@ static bool find_stream_owner(const struct search *search) {
     return slot;
 }
 
-/* A thread that waits for the GIL has the GIL's own mutex only for a moment, when it wakes. */
-static bool is_part_of_awaited_gil(const struct node *waiter, const struct node *owner) {
-    return owner->blockage.kind == LOCK_GIL &&
-           waiter->blockage.object - owner->blockage.object < sizeof(struct cpython_gil);
-}
-
 static void find_mutex_owner(const struct search *search) {
     struct node *waiter = search->waiter;
     pthread_mutex_t mutex;
@@ -144,9 +138,7 @@ static void find_mutex_owner(const struct search *search) {
         return;
     waiter->unlockable = !mutex_checks_owner(&mutex);
     int owner = node_of(search, mutex_owner(&mutex));
-    if (owner >= 0 && is_part_of_awaited_gil(waiter, graph_node(search->graph, owner))) {
-        waiter->activity = ACTIVITY_RUNNING;
-    } else if (owner >= 0) {
+    if (owner >= 0) {
         add_holder(search, owner);
     } else if (mutex_is_contended(&mutex) && /* never so for a robust one, which is handed on */
                procfs_call(waiter->pid, mutex_owner(&mutex)).state == TASK_GONE &&

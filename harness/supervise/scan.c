@@ -216,6 +216,7 @@ struct wait_graph *scan_trial(struct watch *watch, enum scan_depth depth) {
         add_process(watch, graph, g_array_index(pids, int, i), depth);
     for (guint i = 0; i < graph->nodes->len; i++)
         if (graph_node(graph, i)->activity == ACTIVITY_BLOCKED) holders_find(watch, graph, i);
+    graph_excuse_gil_handovers(graph);
     graph->timer_armed = is_timer_armed(watch, pids);
     return graph;
 }

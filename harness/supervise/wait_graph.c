@@ -1,5 +1,7 @@
 #include "harness/supervise/wait_graph.h"
 
+#include "shims/protocol/cpython_layout.h"
+
 /* Programs do use a default mutex as a signal, locking it twice so that another thread unlocks it.
  * While any thread could still do so, only time tells that from a deadlock. */
 #define HAND_OVER_PATIENCE 2.0
@@ -26,6 +28,17 @@ static bool waits_on(const struct wait_graph *graph, guint from, guint goal) {
     bool found = leads_to(graph, from, goal, seen);
     g_free(seen);
     return found;
+}
+
+void graph_excuse_gil_handovers(struct wait_graph *graph) {
+    for (guint i = 0; i < graph->nodes->len; i++) {
+        struct node *node = graph_node(graph, i);
+        if (node->blockage.kind != LOCK_MUTEX || !node->holder_count) continue;
+        const struct blockage *of_owner = &graph_node(graph, node->holders[0])->blockage;
+        if (of_owner->kind == LOCK_GIL &&
+            node->blockage.object - of_owner->object < sizeof(struct cpython_gil))
+            node->activity = ACTIVITY_RUNNING;
+    }
 }
 
 static bool is_culprit(const struct node *node) {

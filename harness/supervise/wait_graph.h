@@ -37,6 +37,10 @@ static inline struct node *graph_node(const struct wait_graph *graph, guint inde
     return &g_array_index(graph->nodes, struct node, index);
 }
 
+/* A thread that waits for the GIL has the GIL's own mutex for a moment whenever it wakes. Whoever
+ * waits for that mutex is marked as running. */
+void graph_excuse_gil_handovers(struct wait_graph *graph);
+
 struct judgement {
     bool stuck;
     enum ending ending; /* a deadlock or a hang */

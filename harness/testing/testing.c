@@ -57,3 +57,18 @@ json_t *read_json(const char *path) {
     cr_assert(document, "%s:%d: %s", path, error.line, error.text);
     return document;
 }
+
+const char *text_of(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key)) ?: "-";
+}
+
+int number_of(const json_t *object, const char *key) {
+    return (int)json_integer_value(json_object_get(object, key));
+}
+
+bool has_line(const char *text, const char *glob) {
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
+    for (char **line = lines; *line; line++)
+        if (g_pattern_match_simple(glob, *line)) return true;
+    return false;
+}

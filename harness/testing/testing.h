@@ -30,6 +30,16 @@ void write_text(const char *path, const char *text);
 char *read_text(const char *path);
 json_t *read_json(const char *path);
 
+/* A member of a JSON object; "-" or 0 if it has none. */
+const char *text_of(const json_t *object, const char *key);
+int number_of(const json_t *object, const char *key);
+
+#define EACH_IN(item, object, key)                                                                 \
+    for (size_t item##_index = 0;                                                                  \
+         ((item) = json_array_get(json_object_get(object, key), item##_index)); item##_index++)
+
+bool has_line(const char *text, const char *glob);
+
 #define assert_contains(text, part)                                                                \
     cr_assert(strstr((text), (part)), "\"%s\" is missing from:\n%s", (part), (text))
 #define assert_lacks(text, part)                                                                   \

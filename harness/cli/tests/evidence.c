@@ -1,46 +1,28 @@
 #include "harness/cli/tests/evidence.h"
 
-static const char *text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key)) ?: "-";
-}
-
-static int number_of(const json_t *object, const char *key) {
-    return (int)json_integer_value(json_object_get(object, key));
-}
-
-#define EACH_IN(item, object, key)                                                                 \
-    for (size_t item##_index = 0;                                                                  \
-         ((item) = json_array_get(json_object_get(object, key), item##_index)); item##_index++)
-
 static void describe(GString *out, const json_t *finding) {
     const json_t *item, *frame;
     g_string_append_printf(out, "%s %s\nsummary %s\nfix %s\n", text_of(finding, "severity"),
                            text_of(finding, "kind"), text_of(finding, "summary"),
                            text_of(finding, "fix"));
     EACH_IN(item, finding, "symptoms")
-    g_string_append_printf(out, "symptom %s\n", json_string_value(item));
+        g_string_append_printf(out, "symptom %s\n", json_string_value(item));
     EACH_IN(item, finding, "needs")
-    g_string_append_printf(out, "needs %s\n", text_of(item, "action"));
+        g_string_append_printf(out, "needs %s\n", text_of(item, "action"));
     EACH_IN(item, finding, "waits")
-    g_string_append_printf(out, "wait %d %s %s held by %d%s%s\n", number_of(item, "thread"),
-                           text_of(item, "waits_for"), text_of(item, "name"),
-                           number_of(item, "held_by"),
-                           json_is_true(json_object_get(item, "owner_gone")) ? ", gone" : "",
-                           json_is_true(json_object_get(item, "in_cycle")) ? ", in cycle" : "");
+        g_string_append_printf(out, "wait %d %s %s held by %d%s%s\n", number_of(item, "thread"),
+                               text_of(item, "waits_for"), text_of(item, "name"),
+                               number_of(item, "held_by"),
+                               json_is_true(json_object_get(item, "owner_gone")) ? ", gone" : "",
+                               json_is_true(json_object_get(item, "in_cycle")) ? ", in cycle" : "");
     EACH_IN(item, finding, "stacks") {
         g_string_append_printf(out, "stack %s %d:", text_of(item, "role"),
                                number_of(item, "thread"));
         EACH_IN(frame, item, "frames")
-        g_string_append_printf(out, " %s %s,", text_of(frame, "function"), text_of(frame, "file"));
+            g_string_append_printf(out, " %s %s,", text_of(frame, "function"),
+                                   text_of(frame, "file"));
         g_string_append_c(out, '\n');
     }
-}
-
-static bool has_line(const char *text, const char *glob) {
-    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
-    for (char **line = lines; *line; line++)
-        if (g_pattern_match_simple(glob, *line)) return true;
-    return false;
 }
 
 json_t *assert_evidence(const struct evidence *evidence) {

@@ -1,9 +1,5 @@
 #include "harness/cli/tests/expected.h"
 
-#define EACH_IN(item, object, key)                                                                 \
-    for (size_t item##_at = 0; (item = json_array_get(json_object_get(object, key), item##_at));   \
-         item##_at++)
-
 void expected_enter(void) {
     scratch_enter();
     g_autoptr(Outcome) copied = shell("cp '%sloader/steps/buggy/'* '%sresources/plugins/buggy/'* .",
@@ -18,14 +14,9 @@ struct criterion_test_params expected_indices(size_t count) {
     return cr_make_param_array(size_t, indices, count);
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "?";
-}
-
 static char *source_line(const json_t *frame) {
     g_autofree char *text = NULL;
-    if (!g_file_get_contents(text_at(frame, "path"), &text, NULL, NULL)) return g_strdup("");
+    if (!g_file_get_contents(text_of(frame, "path"), &text, NULL, NULL)) return g_strdup("");
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     json_int_t line = json_integer_value(json_object_get(frame, "line"));
     return g_strdup(line > 0 && line <= g_strv_length(lines) ? g_strstrip(lines[line - 1]) : "");
@@ -33,29 +24,26 @@ static char *source_line(const json_t *frame) {
 
 static void add_finding(GString *digest, const json_t *finding) {
     const json_t *symptom, *need, *stack, *frame;
-    g_string_append_printf(digest, "%s %s %s: %s", text_at(finding, "severity"),
-                           text_at(finding, "kind"), text_at(finding, "library"),
-                           text_at(finding, "summary"));
+    g_string_append_printf(digest, "%s %s %s: %s", text_of(finding, "severity"),
+                           text_of(finding, "kind"), text_of(finding, "library"),
+                           text_of(finding, "summary"));
     EACH_IN(symptom, finding, "symptoms")
-    g_string_append_printf(digest, " +%s", json_string_value(symptom));
+        g_string_append_printf(digest, " +%s", json_string_value(symptom));
     EACH_IN(need, finding, "needs")
-    g_string_append_printf(digest, " needs:%s", text_at(need, "action"));
+        g_string_append_printf(digest, " needs:%s", text_of(need, "action"));
     g_string_append_c(digest, '\n');
     EACH_IN(stack, finding, "stacks") {
         EACH_IN(frame, stack, "frames") {
             g_autofree char *source = source_line(frame);
-            g_string_append_printf(digest, "%s %s %s: %s\n", text_at(stack, "role"),
-                                   text_at(frame, "function"), text_at(frame, "file"), source);
+            g_string_append_printf(digest, "%s %s %s: %s\n", text_of(stack, "role"),
+                                   text_of(frame, "function"), text_of(frame, "file"), source);
         }
     }
 }
 
-static bool has_line(const char *digest, const char *start) {
-    g_auto(GStrv) lines = g_strsplit(digest, "\n", -1);
-    g_autofree char *pattern = g_strconcat(start, "*", NULL);
-    for (char **line = lines; *line; line++)
-        if (g_pattern_match_simple(pattern, *line)) return true;
-    return false;
+static bool has_start(const char *digest, const char *start) {
+    g_autofree char *glob = g_strconcat(start, "*", NULL);
+    return has_line(digest, glob);
 }
 
 json_t *expected_check(const struct expected *row) {
@@ -67,14 +55,14 @@ json_t *expected_check(const struct expected *row) {
     const json_t *finding, *remark;
     EACH_IN(finding, report, "findings") add_finding(digest, finding);
     EACH_IN(remark, report, "remarks")
-    g_string_append_printf(digest, "remark: %s\n", json_string_value(remark));
-    g_string_append_printf(digest, "inconclusive: %s\n", text_at(report, "inconclusive"));
+        g_string_append_printf(digest, "remark: %s\n", json_string_value(remark));
+    g_string_append_printf(digest, "inconclusive: %s\n", text_of(report, "inconclusive"));
 
     cr_assert_eq(json_array_size(json_object_get(report, "findings")), (size_t)row->findings,
                  "not %d findings from %s:\n%s", row->findings, row->arguments, digest->str);
-    assert_status(outcome, has_line(digest->str, "error "));
+    assert_status(outcome, has_start(digest->str, "error "));
     for (size_t i = 0; i < G_N_ELEMENTS(row->lines) && row->lines[i]; i++)
-        cr_assert(has_line(digest->str, row->lines[i]), "no line \"%s\" from %s:\n%s",
+        cr_assert(has_start(digest->str, row->lines[i]), "no line \"%s\" from %s:\n%s",
                   row->lines[i], row->arguments, digest->str);
     return report;
 }

@@ -90,6 +90,18 @@ Test(wait_graph, another_process_cannot_unlock_a_mutex) {
     cr_expect_str_eq(verdict_on(graph), "deadlock");
 }
 
+Test(wait_graph, a_gil_waiter_does_not_keep_the_gils_own_mutex) {
+    enum { GIL = 0x10000, ITS_MUTEX = GIL + 80, OTHER_MUTEX = GIL + 0x1000 };
+    for (int inside = 0; inside <= 1; inside++) {
+        g_autoptr(WaitGraph) graph = graph_from("m2 l1");
+        graph_node(graph, 0)->blockage.object = inside ? ITS_MUTEX : OTHER_MUTEX;
+        graph_node(graph, 1)->blockage.kind = LOCK_GIL;
+        graph_node(graph, 1)->blockage.object = GIL;
+        graph_excuse_gil_handovers(graph);
+        cr_expect_str_eq(verdict_on(graph), inside ? "none" : "deadlock");
+    }
+}
+
 Test(wait_graph, a_thread_behind_a_cycle_is_not_in_it) {
     g_autoptr(WaitGraph) graph = graph_from("l2 l3 l2");
     graph_judge(graph);
