@@ -195,11 +195,16 @@ static struct sighting *crash_on_error_path(struct detection *detection, const s
 /* Test suites crash children on purpose, so that alone is no error if the command copes with it. */
 static bool is_expected_of_child(const struct detection *detection, const struct fault *fault) {
     const struct process *process = trace_process(detection->trace, fault->scene.process);
-    return process && process->pid != detection->trace->root_pid && trial_succeeded(detection) &&
-           !detection->circumstances->plan->actions->len;
+    /* A signal can reach a forked child before it has logged its start. */
+    bool is_child = process ? process->pid != detection->trace->root_pid : fault->scene.process;
+    return is_child && trial_succeeded(detection) && !detection->circumstances->plan->actions->len;
 }
 
 static void crash(struct detection *detection, const struct fault *fault) {
+    /* The system call may have been the shim's, so this is told as a blind spot. */
+    if (fault->signal == SIGSYS && detection->trace->ending == ENDING_SIGNAL &&
+        detection->trace->status == SIGSYS)
+        return;
     uint64_t focus = scene_focus(fault->scene, fault->addresses);
     struct culprit culprit = culprit_at(fault->scene, focus ? focus : fault_pc(fault));
     const struct event *injected = last_injection(fault);

@@ -91,6 +91,22 @@ static const struct event *last_open(const struct trace *trace, const struct pro
     return NULL;
 }
 
+/* The plain run keeps the library that failed until exit, and this one is used in its place. */
+static bool is_fallback(const struct detection *detection, const struct module *module) {
+    const struct trace *trace = detection->trace;
+    const char *failed = injected_library(trace, detection->injected);
+    GHashTable *plain = detection->circumstances->plainly_left_open;
+    if (!failed || g_str_equal(failed, module->name) ||
+        GPOINTER_TO_INT(g_hash_table_lookup(plain, failed)) == 1)
+        return false;
+    for (guint i = detection->injected->index; i < trace->events->len; i++) {
+        const struct event *event = trace->events->pdata[i];
+        if (event->type == EVENT_LOOKUP && event->b && trace_subject(trace, event) == module)
+            return true;
+    }
+    return false;
+}
+
 /* What one failure leaves open is one finding, however many libraries that is. */
 static void find_leak_on_error_path(struct detection *detection, const struct process *process) {
     const struct trace *trace = detection->trace;
@@ -101,7 +117,8 @@ static void find_leak_on_error_path(struct detection *detection, const struct pr
     FOR_EACH(const struct module, module, process->modules) {
         int expected = GPOINTER_TO_INT(g_hash_table_lookup(plain, module->name));
         if (module->unmapped || !expected ||
-            GPOINTER_TO_INT(g_hash_table_lookup(counts, module->name)) <= expected)
+            GPOINTER_TO_INT(g_hash_table_lookup(counts, module->name)) <= expected ||
+            is_fallback(detection, module))
             continue;
         const struct event *open = last_open(trace, process, module, detection->injected->index);
         if (!open) open = last_open(trace, process, module, trace->events->len);

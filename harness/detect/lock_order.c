@@ -28,7 +28,8 @@ static void report(struct detection *detection, const struct inversion *inversio
     if (!sighting) return;
     sighting->finding->library = g_strdup(blamed.library);
     sighting->finding->symbol = g_strdup(blamed.function);
-    sighting_summarize(sighting, "%s. With other timing, that is a deadlock", story->str);
+    sighting_summarize(sighting, "%s. Unless something else keeps them apart, that can deadlock",
+                       story->str);
     sighting_add_cause(sighting, "locks %s", lock_set);
     for (guint i = 0; i < inversion->length; i++) {
         const struct lock_edge *edge = &inversion->edges[i];

@@ -34,6 +34,40 @@ static bool fails_only_for_leaks(const struct detection *detection) {
     return meant_success && leaked;
 }
 
+/* The first dlopen that got a library which only the plan had kept loaded, or NULL. */
+static const struct event *stale_reload(const struct trace *trace) {
+    g_autoptr(GHashTable) closed = g_hash_table_new(NULL, NULL);
+    FOR_EACH_EVENT(event, trace) {
+        const struct module *module = trace_subject(trace, event);
+        if (event->type == EVENT_CLOSE && event->c == 1) g_hash_table_add(closed, (void *)module);
+        if (event->type == EVENT_OPENED && module && g_hash_table_contains(closed, module))
+            return event;
+    }
+    return NULL;
+}
+
+static void report_bad_exit(struct detection *detection) {
+    const struct trace *trace = detection->trace;
+    g_autofree char *status = g_strdup_printf("%d", trace->status);
+    struct sighting *sighting =
+        sight(detection, (struct identity){KIND_BAD_EXIT, NULL, NULL, status}, SEVERITY_ERROR,
+              scene_at_end(trace, 0, 0));
+    sighting->is_failure = true;
+    sighting->when++;
+    sighting_summarize(sighting, "the command exited with status %d", trace->status);
+    const struct event *reload = detection->held ? stale_reload(trace) : NULL;
+    if (!reload) return;
+    const char *library = trace_subject(trace, reload)->name;
+    sighting->finding->library = g_strdup(library);
+    sighting_summarize(sighting,
+                       "the command exited with status %d, after a reload of %s gave it the old "
+                       "copy with its old code and variables",
+                       trace->status, library);
+    sighting_fix(sighting, "reset the library's state in its own init call, and load each new "
+                           "version under a new file name");
+    sighting_add_call(sighting, trace, "loaded", reload);
+}
+
 void detect_outcome(struct detection *detection) {
     const struct trace *trace = detection->trace;
     struct diagnosis *diagnosis = detection->diagnosis;
@@ -52,11 +86,5 @@ void detect_outcome(struct detection *detection) {
                                     "only those that grow with each reload are findings here");
         return;
     }
-    g_autofree char *status = g_strdup_printf("%d", trace->status);
-    struct scene scene = scene_at_end(trace, 0, 0);
-    struct sighting *sighting = sight(
-        detection, (struct identity){KIND_BAD_EXIT, NULL, NULL, status}, SEVERITY_ERROR, scene);
-    sighting->is_failure = true;
-    sighting->when++;
-    sighting_summarize(sighting, "the command exited with status %d", trace->status);
+    report_bad_exit(detection);
 }

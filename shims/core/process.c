@@ -5,6 +5,7 @@
 #include "shims/core/log.h"
 #include "shims/core/modules.h"
 #include "shims/core/points.h"
+#include "shims/core/registrations.h"
 #include "shims/hooks/fatal_signals.h"
 
 #include <fcntl.h>
@@ -98,6 +99,7 @@ void process_in_forked_child(void) {
     process.number = ++process.session->processes;
     process.pid = (int32_t)SYSCALL(getpid);
     thread_in_forked_child();
+    registrations_in_forked_child();
     log_start(parent);
     thread_log_start();
 }

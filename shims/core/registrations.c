@@ -3,6 +3,7 @@
 #include "shims/core/log.h"
 #include "shims/hooks/fatal_signals.h"
 
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 enum { REGISTRATIONS_MAX = 8192 };
@@ -67,6 +68,11 @@ void registration_drop(enum registration_kind kind, uintptr_t key) {
         if (entry->kind == kind && entry->key == key) entry->state = VACANT;
 }
 
+void registrations_in_forked_child(void) {
+    for (struct registration *entry = NULL; (entry = next_live(entry));)
+        if (entry->kind == REGISTRATION_TIMER) entry->state = VACANT;
+}
+
 static bool has_owner(enum registration_kind kind) {
     return kind == REGISTRATION_ATEXIT || kind == REGISTRATION_QUICK_EXIT ||
            kind == REGISTRATION_ATFORK;
@@ -102,6 +108,12 @@ static bool timer_is_armed(uintptr_t timer) {
     return armed;
 }
 
+static bool signal_can_arrive(int number) {
+    uint64_t blocked = 0;
+    SYSCALL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+    return !__libc_single_threaded || !(blocked >> (number - 1) & 1);
+}
+
 static bool can_fire(const struct registration *entry) {
     if (entry->kind == REGISTRATION_KEY) return key_has_value(entry->key);
     if (entry->kind == REGISTRATION_TIMER) return timer_is_armed(entry->key);
@@ -119,7 +131,7 @@ void registrations_audit(const struct module *module) {
         if (!(signals >> (number - 1) & 1)) continue;
         uintptr_t handler = fatal_signals_true_handler(number);
         if (module_contains(module, handler))
-            report(module, REGISTRATION_SIGNAL, number, handler, true);
+            report(module, REGISTRATION_SIGNAL, number, handler, signal_can_arrive(number));
     }
     for (char **entry = environ; entry && *entry; entry++)
         if (module_contains(module, (uintptr_t)*entry))

@@ -16,3 +16,6 @@ void registrations_drop_owned_by(const struct module *module);
 
 /* Logs what still points into a module that has just been unmapped. */
 void registrations_audit(const struct module *module);
+
+/* A child inherits no timer. */
+void registrations_in_forked_child(void);
