@@ -62,10 +62,23 @@ static void remark_on_input(const struct invocation *invocation, struct report *
                               "once; redirect it from a file");
 }
 
+/* In a merged report, another part may have had unloads. */
+static void remark_on_unloads(struct report *report) {
+    static const char remark[] = "no library was unloaded, so the unload checks tested nothing";
+    guint index = 0;
+    if (report->observed.unloads &&
+        g_ptr_array_find_with_equal_func(report->remarks, remark, g_str_equal, &index))
+        g_ptr_array_remove_index(report->remarks, index);
+    if (!report->observed.unloads && report->trials && !report->inconclusive &&
+        !g_str_equal(report->mode, "report") && !g_str_equal(report->mode, "replay"))
+        report_remark(report, "%s", remark);
+}
+
 bool invocation_write_files(const struct invocation *invocation, struct report *report,
                             GError **error) {
     if (!report->interrupted) report->interrupted = campaign_stop_signal();
     remark_on_input(invocation, report);
+    remark_on_unloads(report);
     suppressions_apply(invocation->suppressions, report);
     suppressions_remark_unused(invocation->suppressions, report);
     /* One file that cannot be written does not cost the others. */

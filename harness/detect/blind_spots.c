@@ -14,8 +14,8 @@ static bool was_followed(const struct trace *trace, const struct event *exec) {
 }
 
 static void check_programs(struct detection *detection) {
-    static const char cause[] = "it is static or setuid, or was started with a cleared environment "
-                                "or too little address space";
+    static const char cause[] = "it is static or setuid, or was started without dlshake's "
+                                "LD_PRELOAD and environment, or with too little address space";
     const struct trace *trace = detection->trace;
     int told = 0;
     FOR_EACH_EVENT(event, trace) {
@@ -77,6 +77,20 @@ static void check_files(struct detection *detection) {
                                  module->name);
 }
 
+static void check_ending(struct detection *detection) {
+    static const char cut_short[] = "the command left processes running when it exited; dlshake "
+                                    "ended them, and did not see what they would have done";
+    const struct trace *trace = detection->trace;
+    /* With no load so far, the work that matters was probably theirs. */
+    if (trace->cut_short)
+        (detection->diagnosis->loads ? detection_remark : detection_doubt)(detection, "%s",
+                                                                           cut_short);
+    if (trace->ending == ENDING_SIGNAL && trace->status == SIGSYS)
+        detection_doubt(detection,
+                        "the command was killed by SIGSYS: its seccomp filter may have "
+                        "refused a system call of dlshake's shim; test it without the filter");
+}
+
 void detect_blind_spots(struct detection *detection) {
     const struct trace *trace = detection->trace;
     if (trace->damaged)
@@ -85,6 +99,7 @@ void detect_blind_spots(struct detection *detection) {
     if (trace->events_lost)
         detection_doubt(detection, "the event log overflowed, so the end of the run was not seen");
     if (!trace->damaged) check_programs(detection);
+    check_ending(detection);
     check_files(detection);
     FOR_EACH(const char, sentence, trace->unseen) detection_remark(detection, "%s", sentence);
     FOR_EACH_EVENT(event, trace) {

@@ -27,6 +27,7 @@ struct crew *crew_new(const struct target *target, const struct settings *settin
                           .plain = plan_new(),
                           .report = report_new("run"),
                           .ledger = ledger_new(),
+                          .patterns_met = g_hash_table_new(g_str_hash, g_str_equal),
                           .started = crew_clock(),
                           .timeout = settings->timeout ? settings->timeout
                                                        : MAX(first_timeout, TIMEOUT_MIN)};
@@ -49,6 +50,7 @@ void crew_free(struct crew *crew) {
     if (crew->launcher) launcher_free(crew->launcher);
     if (crew->report) report_free(crew->report);
     if (crew->plainly_left_open) g_hash_table_unref(crew->plainly_left_open);
+    g_hash_table_unref(crew->patterns_met);
     g_ptr_array_unref(crew->runners);
     g_ptr_array_unref(crew->ledger);
     plan_free(crew->plain);
@@ -195,6 +197,7 @@ void crew_count(struct crew *crew, struct result *result) {
     report->observed.loads += diagnosis->loads;
     report->observed.unloads += diagnosis->unloads;
     report->observed.gil_calls += result->trace->gil_calls;
+    patterns_note_libraries(crew, result->trace);
     if (!report->inconclusive)
         report->inconclusive = diagnosis->attached ? g_strdup(diagnosis->inconclusive)
                                                    : launcher_explain_absence(crew->launcher);
@@ -216,6 +219,7 @@ bool crew_finish(struct crew *crew, struct report *report, bool save, GError **e
     struct report *part = crew->report;
     bool saved = true;
     progress_clear(crew);
+    patterns_report_unmet(crew);
     FOR_EACH(struct entry, entry, crew->ledger) {
         if (save && saved && entry->finding->severity != SEVERITY_NOTE)
             saved = keep_entry(crew, entry, error);

@@ -40,6 +40,7 @@ struct crew {
     struct report *report; /* this campaign's part */
     GPtrArray *ledger;
     GHashTable *plainly_left_open;
+    GHashTable *patterns_met; /* those of --pin and --library that a loaded library matched */
     double started;
     double timeout;
     double slowest; /* of the unperturbed trials that finished */
@@ -72,6 +73,10 @@ bool crew_has_error_finding(const struct crew *crew);
 
 /* Moves the findings and counts into `report`. With `save`, first writes each finding's plan. */
 bool crew_finish(struct crew *crew, struct report *report, bool save, GError **error);
+
+/* patterns.c: a mistyped --pin or --library must not go unnoticed. */
+void patterns_note_libraries(struct crew *crew, const struct trace *trace);
+void patterns_report_unmet(struct crew *crew);
 
 /* progress.c */
 void progress_show(struct crew *crew);

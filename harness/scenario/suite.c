@@ -1,5 +1,6 @@
 #include "harness/scenario/suite.h"
 
+#include "harness/yaml/source.h"
 #include "reports/each.h"
 
 #include <errno.h>
@@ -73,6 +74,19 @@ static bool is_yaml(const char *name) {
     return g_str_has_suffix(lower, ".yaml") || g_str_has_suffix(lower, ".yml");
 }
 
+static bool has_top_key(const GString *text, const char *key) {
+    g_autofree char *line = g_strconcat("\n", key, ":", NULL);
+    return g_str_has_prefix(text->str, line + 1) || strstr(text->str, line);
+}
+
+/* Teams keep these beside their scenarios. */
+static bool holds_suppressions(const char *path) {
+    g_autoptr(GString) text =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? source_read(path, NULL) : NULL;
+    return text && has_top_key(text, "suppressions") && !has_top_key(text, "steps") &&
+           !has_top_key(text, "command");
+}
+
 static int by_name(const void *a, const void *b) { return strcmp(*(char **)a, *(char **)b); }
 
 static bool add_folder(struct search *search, const char *folder, GError **error) {
@@ -88,7 +102,9 @@ static bool add_folder(struct search *search, const char *folder, GError **error
     FOR_EACH(const char, path, paths) {
         struct stat status;
         bool exists = stat(path, &status) == 0, is_folder = exists && S_ISDIR(status.st_mode);
-        if ((!is_folder && !is_yaml(path)) || (exists && !is_new(search, &status))) continue;
+        if ((!is_folder && (!is_yaml(path) || holds_suppressions(path))) ||
+            (exists && !is_new(search, &status)))
+            continue;
         if (!(is_folder ? add_folder(search, path, error) : add_file(search, path, false, error)))
             return false;
     }

@@ -84,17 +84,22 @@ static bool is_anothers(int pid, int own_group) {
 }
 
 /* With no trace, every child but the guardian is meant. */
-static bool belongs(int pid, const struct trace *trace, const char *session_entry) {
+static bool belongs(int pid, const struct trace *trace, const GArray *known,
+                    const char *session_entry) {
     if (pid == guardian) return false;
     if (!trace || getpgid(pid) == trace->root_pid) return true;
     if (is_anothers(pid, trace->root_pid)) return false;
+    /* One that has left the group and is in the middle of an exec has no environment to tell by. */
+    for (guint i = 0; i < known->len; i++)
+        if (g_array_index(known, int, i) == pid) return true;
     FOR_EACH(const struct process, process, trace->process_list)
         if (process->pid == pid) return true;
     return procfs_environment_has(pid, session_entry, true);
 }
 
 /* The children of each process that ends become ours, so this goes on until there are none. */
-static bool sweep_children(const struct trace *trace, const char *session_entry, double grace) {
+static bool sweep_children(const struct trace *trace, const GArray *known,
+                           const char *session_entry, double grace) {
     gint64 deadline = g_get_monotonic_time() + (gint64)(grace * G_USEC_PER_SEC);
     bool killed = false, found = true;
     for (int kills = 0; found && kills < SWEEPS_MAX;) {
@@ -103,7 +108,7 @@ static bool sweep_children(const struct trace *trace, const char *session_entry,
         found = false;
         for (guint i = 0; i < children->len; i++) {
             int pid = g_array_index(children, int, i);
-            if (!belongs(pid, trace, session_entry)) continue;
+            if (!belongs(pid, trace, known, session_entry)) continue;
             found = true;
             if (waitpid(pid, NULL, WNOHANG) != 0) continue;
             waiting = true;
@@ -115,14 +120,15 @@ static bool sweep_children(const struct trace *trace, const char *session_entry,
     return killed;
 }
 
-bool guardian_end_leftovers(const struct trace *trace, const char *session_entry, double grace) {
-    bool killed = sweep_children(trace, session_entry, grace);
+bool guardian_end_leftovers(const struct trace *trace, const GArray *known,
+                            const char *session_entry, double grace) {
+    bool killed = sweep_children(trace, known, session_entry, grace);
     kill(-trace->root_pid, SIGKILL);
     return killed;
 }
 
 static void stand_down(void) {
-    if (!spare) sweep_children(NULL, NULL, 0);
+    if (!spare) sweep_children(NULL, NULL, NULL, 0);
     remove_scratch();
     if (write(lifeline, "", 1) == 1) waitpid(guardian, NULL, 0);
 }

@@ -15,8 +15,10 @@ bool guardian_start(const char *scratch_folder, GError **error);
 void guardian_watch(int runner, int group);
 
 /* Ends the processes that a trial has left, after waiting up to `grace` seconds for them to finish.
- * Returns whether it had to end any. `session_entry` is the trial's DLSHAKE_SESSION=... */
-bool guardian_end_leftovers(const struct trace *trace, const char *session_entry, double grace);
+ * Returns whether it had to end any. `known` has the pids of some of them, and `session_entry` is
+ * the trial's DLSHAKE_SESSION=... */
+bool guardian_end_leftovers(const struct trace *trace, const GArray *known,
+                            const char *session_entry, double grace);
 
 /* Lets the processes that the target has left running outlive dlshake. */
 void guardian_spare_leftovers(void);

@@ -154,11 +154,10 @@ static void end_processes(struct running *running) {
     } else if (kill(-trace->root_pid, 0) != 0 && !has_offspring(trace)) {
         return;
     }
-    if (guardian_end_leftovers(trace, watch->runner->session_entry,
-                               finished ? LEFTOVER_GRACE : 0) &&
-        finished)
-        trace_note_unseen(trace, "the command left processes running when it exited; dlshake ended "
-                                 "them, and did not see what they would have done");
+    g_autoptr(GArray) known = scan_processes(watch);
+    bool ended_any = guardian_end_leftovers(trace, known, watch->runner->session_entry,
+                                            finished ? LEFTOVER_GRACE : 0);
+    trace->cut_short = finished && ended_any;
 }
 
 static void finish(struct running *running) {

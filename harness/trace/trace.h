@@ -109,6 +109,7 @@ struct trace {
 
     bool damaged;         /* the target overwrote the session */
     long events_lost;     /* for want of room */
+    bool cut_short;       /* processes outlived the command, and were ended */
     bool has_strangers;   /* an audit met threads that pthread_create's hook did not make */
     bool points_left_out; /* loops had more points than were recorded */
     GPtrArray *unseen;    /* sentences on what the supervisor could not see */

@@ -34,6 +34,8 @@ static const struct transcript habits[] = {
     {"echo load >input; " FIXED "read-input <../input", 0, CLEAN, ALARM},
     {BUGGY "daemon", 1, NAMED, NULL},
     {FIXED "daemon", 0, "left processes running.*" CLEAN, ALARM},
+    {"dlshake run -- sh -c 'sleep 600 &'", 3, "^inconclusive: .*left processes running", ALARM},
+    {"dlshake run -- sh -c 'kill -SYS $$'", 3, "^inconclusive: .*seccomp", ALARM},
     {BUGGY "dlmopen", 1, NAMED, NULL},
     {FIXED "dlmopen", 0, "dlmopen namespace.*" CLEAN, ALARM},
     {BUGGY "overflow-stack", 1, NAMED, "overflow"},

@@ -37,6 +37,14 @@ static char *verdicts(const char *path) {
     return g_string_free(text, FALSE);
 }
 
+Test(scenario, a_folder_may_hold_suppressions_too) {
+    write_text("zlib.yaml", ZLIB);
+    write_text("known.yaml", "format: 1\nsuppressions: []\n");
+    expect_run("dlshake test .", 0, "1 of 1 scenarios passed");
+    write_text("mixed.yaml", ZLIB "suppressions: []\n");
+    expect_run("dlshake test .", 2, "mixed.yaml:2");
+}
+
 Test(scenario, the_command_line_can_turn_its_tool_off) {
     write_text("true.yaml", "command: [/bin/true]\ntool: tsan\n");
     expect_run("dlshake test true.yaml", 2, "ThreadSanitizer");

@@ -72,6 +72,18 @@ static const struct transcript commands[] = {
     {"dlshake trace --log log -- sh -c '[ ! -e /proc/$$/fd/1 ] && readlink /proc/$PPID/fd/1 >&2' "
      ">&-",
      0, "^/dev/null$", NULL},
+    {"dlshake run -- true", 0, "the unload checks tested nothing", NULL},
+    {"cd fixed; dlshake run -- ./host plain", 0, "^clean", "tested nothing"},
+    {"cd fixed; dlshake run --json a.json -- true >log; dlshake run --json b.json -- ./host plain "
+     ">log; "
+     "grep -c 'tested nothing' a.json; dlshake report a.json b.json",
+     0, "\\A1\n.*^clean", "tested nothing"},
+    {"cd fixed; dlshake run --library libplugni.so -- ./host plain", 0,
+     "--library libplugni.so matches no library", NULL},
+    {"cd fixed; dlshake run --library 'libplug*' -- ./host plain", 0, "^clean", "matches no"},
+    {WITH_PLAN "dlshake replay --pin libplugni.so p.yaml", 1,
+     "--pin libplugni.so matches no library", NULL},
+    {WITH_PLAN "dlshake replay --pin libplugin.so p.yaml", 0, "^clean", "matches no"},
     {"dlshake doctor", 0, "^ok +seeing loads and unloads.ok +proving deadlocks", NULL},
     {"mkdir bin; cp " DLSHAKE " bin; bin/dlshake doctor", 3,
      "^no +seeing loads.*libdlshake-shim.so: No such file", NULL},
