@@ -54,8 +54,9 @@ struct frame {
 };
 
 struct stack {
-    /* fault, unloaded, loaded, registered, inside, waiting, acquired, created, closed, failed,
-     * misuse, allocated, python, thread (a bystander), or another short word. Never NULL. */
+    /* fault, unloaded, loaded, registered, inside, waiting, acquired, released, created, closed,
+     * failed, misuse, allocated, python, thread (a bystander), or another short word. Never NULL.
+     */
     char *role;
     int thread;        /* numbered by creation across the process tree, from 1; 0 if unknown */
     char *detail;      /* such as `dlclose("libcore.so")` or `destructor` */

@@ -14,6 +14,13 @@ static const struct module *module_ending(const struct trace *trace, const struc
     return close && close->c == 1 ? module : NULL;
 }
 
+static struct cycles *add_cycles(GPtrArray *all, uint32_t process, const struct module *first) {
+    struct cycles *cycles = g_new(struct cycles, 1);
+    *cycles = (struct cycles){process, first, first->name, g_ptr_array_new()};
+    g_ptr_array_add(all, cycles);
+    return cycles;
+}
+
 GPtrArray *cycles_of(const struct trace *trace) {
     GPtrArray *all = g_ptr_array_new_with_free_func(cycles_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -23,9 +30,8 @@ GPtrArray *cycles_of(const struct trace *trace) {
         g_autofree char *key = g_strdup_printf("%u %s", event->process, module->name);
         struct cycles *cycles = g_hash_table_lookup(by_name, key);
         if (!cycles) {
-            cycles = g_new(struct cycles, 1);
-            *cycles = (struct cycles){event->process, module->name, g_ptr_array_new()};
-            g_ptr_array_add(all, cycles);
+            cycles = (struct cycles *)cycles_of_module(all, event->process, module);
+            if (!cycles) cycles = add_cycles(all, event->process, module);
             g_hash_table_insert(by_name, g_steal_pointer(&key), cycles);
         }
         g_ptr_array_add(cycles->ends, (void *)event);
@@ -43,7 +49,7 @@ const struct cycles *cycles_of_module(const GPtrArray *all, uint32_t process,
                                       const struct module *module) {
     if (!module || module->startup) return NULL;
     FOR_EACH(const struct cycles, cycles, all)
-        if (cycles->process == process && g_str_equal(cycles->library, module->name)) return cycles;
+        if (cycles->process == process && modules_are_alike(cycles->first, module)) return cycles;
     return NULL;
 }
 

@@ -9,6 +9,7 @@ enum { LEAK_CYCLES_MIN = 3, HEAP_CYCLES_MIN = 5 };
 
 struct cycles {
     uint32_t process;
+    const struct module *first; /* of its loads */
     const char *library;
     GPtrArray *ends; /* struct event */
 };

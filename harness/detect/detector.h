@@ -48,16 +48,19 @@ struct culprit {
     const char *library;         /* its name, or NULL */
     const char *function;        /* or NULL */
     const char *shown;           /* the best name that there is; never NULL */
+    uint64_t address;
 };
 
 struct culprit culprit_at(struct scene scene, uint64_t address);
 struct culprit culprit_of_event(const struct trace *trace, const struct event *event);
+/* Like `shown`, but down to the inlined function. */
+const char *culprit_place(struct scene scene, struct culprit culprit);
 
 struct scene scene_at_end(const struct trace *trace, uint32_t process, uint32_t thread);
 /* The function through which a stack entered a module: that of its outermost frame there. */
 const char *entry_into(struct scene scene, const GArray *addresses, const struct module *module);
 /* The library that a failed dlopen or dlsym was about. */
-const char *injected_library(const struct trace *trace, const struct event *injected);
+const char *injected_library(const struct detection *detection, const struct event *injected);
 bool exit_is_ok(const struct detection *detection, int status);
 bool trial_succeeded(const struct detection *detection);
 
@@ -71,6 +74,8 @@ struct fault {
 };
 
 void detect_fault(struct detection *detection, const struct fault *fault);
+/* Names the cause of a crash inside the interpreter, if that is a missing GIL. */
+void detect_fault_without_gil(struct detection *detection, const struct fault *fault);
 
 void detect_faults(struct detection *detection);
 void detect_dangling_callbacks(struct detection *detection);

@@ -78,6 +78,15 @@ static char *describe_code(const struct fault *fault) {
                                     : g_strdup_printf("%s (%s)", name, place);
 }
 
+static bool unloaded_itself(const struct fault *fault, const struct module *dead) {
+    const struct event *close = dead->unmapped ? dead->unmapped->inside : NULL;
+    if (!close || close->thread != fault->scene.thread) return false;
+    g_autoptr(GArray) addresses = event_addresses(fault->scene.trace, close);
+    for (guint i = 0; i < addresses->len; i++)
+        if (module_contains(dead, g_array_index(addresses, uint64_t, i))) return true;
+    return false;
+}
+
 static void use_after_unload(struct detection *detection, const struct fault *fault,
                              const struct module *dead, enum severity severity) {
     bool is_code = module_contains(dead, fault_pc(fault));
@@ -105,6 +114,11 @@ static void use_after_unload(struct detection *detection, const struct fault *fa
     sighting_add_cause(sighting, "left %s %s", dead->name, symbol ? symbol : "");
     add_fault(sighting, fault);
     sighting_add_unload(sighting, detection->trace, dead);
+    if (is_code && unloaded_itself(fault, dead))
+        sighting_fix(
+            sighting,
+            "the dlclose was called from inside %s: close it only after that call has returned",
+            dead->name);
     if (detection->injected)
         sighting_add_call(sighting, detection->trace, "failed", detection->injected);
     sighting_add_bystanders(sighting, detection->trace);
@@ -161,7 +175,7 @@ static char *crash_phrase(const struct fault *fault) {
 
 static struct sighting *crash_on_error_path(struct detection *detection, const struct fault *fault,
                                             const struct event *injected, struct culprit culprit) {
-    const char *library = injected_library(detection->trace, injected);
+    const char *library = injected_library(detection, injected);
     const char *call = injected->type == EVENT_LOOKUP ? "a dlsym in" : "the dlopen of";
     bool unchecked = is_unchecked_lookup(fault, injected),
          deliberate = is_deliberate(detection, fault);
@@ -217,11 +231,12 @@ static void crash(struct detection *detection, const struct fault *fault) {
                          expected ? SEVERITY_NOTE : SEVERITY_ERROR, fault->scene);
     if (!sighting) return;
     sighting->is_failure = !expected;
+    if (!expected && !injected) detect_fault_without_gil(detection, fault);
     if (!injected) {
         if (!fault->addresses->len)
             sighting_summarize(sighting,
-                               "the command was killed by %s, and left no stack: the signal is "
-                               "not one that a fault raises, or was blocked or reset",
+                               "the command was killed by %s, and left no stack: the signal came "
+                               "from outside, or no handler could run",
                                phrase);
         else
             sighting_summarize(sighting, "%s crashed with %s%s", culprit.shown, phrase,

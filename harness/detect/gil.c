@@ -68,7 +68,12 @@ static void report_misuse(struct detection *detection, const struct event *event
         sighting_add_stack(
             sighting, site_stack(earlier, misuses[event->detail].earlier_role, event->b), NULL);
     }
-    if (caught || event->detail == MISUSE_AFTER_FINALIZE) add_finalize(sighting, trace, event);
+    if (!caught && event->detail != MISUSE_AFTER_FINALIZE) return;
+    add_finalize(sighting, trace, event);
+    const struct thread *late = trace_thread(trace, caught ? event->a : event->thread);
+    if (late && late->created)
+        sighting_add_stack(sighting, event_stack(trace, "created", late->created),
+                           g_strdup_printf("starts thread %u", late->number));
 }
 
 /* A thread-exit destructor may still drop the GIL, unless the process is gone before it can. */
@@ -108,7 +113,8 @@ static bool is_still_wanted(const struct trace *trace, const struct event *final
         const struct event *event = trace->events->pdata[i];
         if (event->process != finalize->process) continue;
         if (event->type == EVENT_INITIALIZE) return false;
-        if ((event->type == EVENT_FAULT && !event->flags) || event->type == EVENT_MISMATCH ||
+        if ((event->type == EVENT_FAULT && !(event->flags & FLAG_HANDLED)) ||
+            event->type == EVENT_MISMATCH ||
             (event->type == EVENT_FINALIZE && event->flags & FLAG_FAILED) ||
             (event->type == EVENT_GIL_MISUSE && event->detail == MISUSE_AFTER_FINALIZE))
             return true;
@@ -137,6 +143,38 @@ static void check_finalize(struct detection *detection, const struct event *fina
     if (initialize)
         sighting_add_stack(sighting, event_stack(trace, "started", initialize),
                            g_strdup("Py_Initialize"));
+}
+
+static bool began_in_python(const struct fault *fault) {
+    for (guint i = 0; i < fault->addresses->len; i++) {
+        const struct module *module =
+            scene_module(fault->scene, g_array_index(fault->addresses, uint64_t, i));
+        if (!module || !module_is_runtime(module)) return false;
+        if (module_is_python(module)) return true;
+    }
+    return false;
+}
+
+void detect_fault_without_gil(struct detection *detection, const struct fault *fault) {
+    const struct event *event = fault->event;
+    if (!event || !(event->flags & FLAG_WITHOUT_GIL) || !began_in_python(fault)) return;
+    struct scene before = fault->scene;
+    before.when--;
+    struct culprit culprit =
+        culprit_at(before, event->c ? event->c - 1 : scene_focus(before, fault->addresses));
+    struct identity identity = {KIND_GIL_MISUSE, culprit.library, culprit.function, "not held"};
+    struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, before);
+    if (!sighting) return;
+    sighting_summarize(
+        sighting,
+        event->c ? "%s released the GIL, and Python's code then ran on that thread without it"
+                 : "%s called Python on a thread that never took the GIL",
+        culprit.shown);
+    sighting_fix(
+        sighting,
+        "hold the GIL for every call into Python and every return to it, Py_DECREF included");
+    if (event->c)
+        sighting_add_stack(sighting, site_stack(before, "released", event->c), g_strdup("the GIL"));
 }
 
 void detect_gil_misuse(struct detection *detection) {

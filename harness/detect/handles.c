@@ -94,7 +94,7 @@ static const struct event *last_open(const struct trace *trace, const struct pro
 /* The plain run keeps the library that failed until exit, and this one is used in its place. */
 static bool is_fallback(const struct detection *detection, const struct module *module) {
     const struct trace *trace = detection->trace;
-    const char *failed = injected_library(trace, detection->injected);
+    const char *failed = injected_library(detection, detection->injected);
     GHashTable *plain = detection->circumstances->plainly_left_open;
     if (!failed || g_str_equal(failed, module->name) ||
         GPOINTER_TO_INT(g_hash_table_lookup(plain, failed)) == 1)

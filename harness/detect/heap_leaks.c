@@ -22,7 +22,7 @@ static int64_t growth_of(const struct trace *trace, const struct cycles *cycles)
         const struct module *module =
             event->type == EVENT_SAMPLE ? trace_subject(trace, event) : NULL;
         if (!module || event->process != cycles->process ||
-            !g_str_equal(module->name, cycles->library))
+            !modules_are_alike(module, cycles->first))
             continue;
         int64_t step = (int64_t)(event->b - previous);
         if (++samples > 2) g_array_append_val(steps, step);

@@ -89,6 +89,9 @@ static void check(struct detection *detection, const struct event *deletion) {
                        function ? function : deleter->name, (int)deletion->a,
                        history.creation ? culprit_of_event(trace, history.creation).shown
                                         : "nobody");
+    if (history.deleted_before)
+        sighting_fix(sighting, "%s had deleted that key already: forget a key once it is deleted",
+                     deleter->name);
     sighting_add_stack(sighting, event_stack(trace, "fault", deletion),
                        g_strdup("pthread_key_delete"));
     if (history.creation)

@@ -17,6 +17,10 @@ static const char *const remedies[REGISTRATION_KIND_COUNT] = {
     [REGISTRATION_ENVIRONMENT] = "use setenv, which copies the string",
     [REGISTRATION_COOKIE] = "close the stream before the library is unloaded",
     [REGISTRATION_STREAM_BUFFER] = "close the stream, or give it another buffer, before the unload",
+    [REGISTRATION_SIGNAL_STACK] = "restore the previous signal stack before the unload",
+    [REGISTRATION_LOG_NAME] = "call closelog before the unload",
+    [REGISTRATION_TERMINATE] = "restore the previous handler before the library is unloaded",
+    [REGISTRATION_NEW_HANDLER] = "restore the previous handler before the library is unloaded",
 };
 
 static char *describe_registration(const struct event *dangling) {
@@ -71,10 +75,34 @@ static guint report_group(struct detection *detection, const struct event *first
     return count;
 }
 
+static void report_dead_handler(struct detection *detection, const struct event *event) {
+    const struct trace *trace = detection->trace;
+    struct scene scene = scene_of(trace, event);
+    const struct module *module = scene_module(scene, event->b);
+    /* A chain of saved handlers comes apart under any other order of unloads, however well it is
+     * kept. That harms nothing until the signal comes, which is then a finding of its own. */
+    if (!module || detection->held) return;
+    const char *symbol = symbols_name(&module->image, event->b);
+    struct identity identity = {KIND_DANGLING_CALLBACK, module->name, symbol,
+                                registration_name(REGISTRATION_SIGNAL)};
+    struct sighting *sighting = sight(detection, identity, SEVERITY_ERROR, scene);
+    if (!sighting) return;
+    g_autofree char *name = scene_describe(scene, event->b);
+    g_autofree char *signal = signal_name((int)(event->a % NSIG));
+    sighting_summarize(sighting, "%s put %s back as the handler for %s after %s was unloaded",
+                       culprit_of_event(trace, event).shown, name, signal, module->name);
+    sighting_fix(sighting, "unload libraries that save each other's handlers in the reverse order "
+                           "of their loading, or let the host own the signal");
+    sighting_add_cause(sighting, "left %s %s", module->name, symbol ? symbol : "");
+    sighting_add_stack(sighting, event_stack(trace, "registered", event), NULL);
+    sighting_add_unload(sighting, trace, module);
+}
+
 void detect_dangling_callbacks(struct detection *detection) {
     const GPtrArray *events = detection->trace->events;
     for (guint i = 0; i < events->len;) {
         const struct event *event = events->pdata[i];
+        if (event->type == EVENT_DEAD_HANDLER) report_dead_handler(detection, event);
         i += event->type == EVENT_DANGLING ? report_group(detection, event) : 1;
     }
 }

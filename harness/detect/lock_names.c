@@ -32,21 +32,6 @@ char *lock_phrase(struct scene scene, enum lock_kind kind, uint64_t address) {
                     : g_strdup(kinds[kind].anonymous);
 }
 
-/* The standard library's templates are compiled into the program, so a module does not tell. */
-char *own_function(const struct stack *stack, const char *otherwise) {
-    for (guint i = stack->focus; i < stack->frames->len; i++) {
-        const struct frame *frame = stack->frames->pdata[i];
-        const struct frame *focus = stack->frames->pdata[stack->focus];
-        if (!frame->path || !frame->function || g_strcmp0(frame->module, focus->module) != 0) break;
-        if (strstr(frame->path, "/include/c++/") || strstr(frame->path, "/bits/gthr")) continue;
-        /* A lambda has no name to look for. */
-        return strstr(frame->function, "operator()") || g_str_has_suffix(frame->function, "_FUN")
-                   ? g_strdup_printf("%s:%d", frame->file, frame->line)
-                   : g_strdup(frame->function);
-    }
-    return g_strdup(otherwise);
-}
-
 static gint alphabetically(const void *left, const void *right) {
     return strcmp(*(char *const *)left, *(char *const *)right);
 }

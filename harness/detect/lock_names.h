@@ -14,6 +14,3 @@ char *lock_phrase(struct scene scene, enum lock_kind kind, uint64_t address);
 
 /* The distinct strings of `parts`, sorted and joined. The caller frees the result. */
 char *sorted_set(GPtrArray *parts);
-
-/* Where the program's own code is in a stack, for a sentence. The caller frees it. */
-char *own_function(const struct stack *stack, const char *otherwise);

@@ -14,8 +14,7 @@ static void report(struct detection *detection, const struct inversion *inversio
         g_autofree char *held = lock_phrase(scene, edge->held.kind, edge->held.address);
         char *wanted = lock_phrase(scene, edge->wanted.kind, edge->wanted.address);
         g_ptr_array_add(locks, wanted);
-        g_autoptr(Stack) stack = event_stack(trace, "takes", edge->event);
-        g_autofree char *place = own_function(stack, taker.shown);
+        const char *place = culprit_place(scene, taker);
         g_string_append_printf(story, "%sthread %u takes %s in %s while holding %s", i ? "; " : "",
                                edge->event->thread, wanted, place, held);
         if (!blamed.module || (blamed.module->startup && taker.module && !taker.module->startup))

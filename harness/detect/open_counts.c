@@ -53,7 +53,7 @@ static const struct event *growing_open(const struct account *account) {
 }
 
 static const char *function_of(const struct trace *trace, const struct event *call) {
-    return scene_symbol(scene_of(trace, call), call->site - 1);
+    return scene_own_function(scene_of(trace, call), call->site - 1);
 }
 
 /* A question that took a reference, or a reference whose owner went without giving it back. */

@@ -46,6 +46,21 @@ static const struct event *step_at(struct scene scene) {
     return step;
 }
 
+/* Hot reloaders load each version from a copy of its own, and all the copies have the same bug. */
+static void add_cause_by_content(struct sighting *sighting, struct identity identity,
+                                 struct scene scene) {
+    const struct process *process = trace_process(scene.trace, scene.process);
+    for (guint i = process && identity.library ? process->modules->len : 0; i-- > 0;) {
+        const struct module *module = process->modules->pdata[i];
+        if (!module->image.build_id_size || !g_str_equal(module->name, identity.library)) continue;
+        g_autofree char *content =
+            g_base64_encode(module->image.build_id, module->image.build_id_size);
+        identity.library = content;
+        g_ptr_array_add(sighting->causes, id_for(identity));
+        return;
+    }
+}
+
 struct sighting *sight(struct detection *detection, struct identity identity,
                        enum severity severity, struct scene scene) {
     g_autofree char *id = id_for(identity);
@@ -68,6 +83,7 @@ struct sighting *sight(struct detection *detection, struct identity identity,
                                   scene.thread, false,      g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(detection->diagnosis->sightings, sighting);
     g_hash_table_insert(detection->by_id, finding->id, sighting);
+    add_cause_by_content(sighting, identity, scene);
     return sighting;
 }
 
@@ -142,14 +158,16 @@ void detection_doubt(struct detection *detection, const char *format, ...) {
 }
 
 struct culprit culprit_at(struct scene scene, uint64_t address) {
-    struct culprit culprit = {.module = address ? scene_module(scene, address) : NULL};
+    struct culprit culprit = {.module = address ? scene_module(scene, address) : NULL,
+                              .address = address};
     if (culprit.module) {
         culprit.library = culprit.module->name;
         culprit.function = symbols_name(&culprit.module->image, address);
     }
-    culprit.shown = culprit.function  ? culprit.function
-                    : culprit.library ? culprit.library
-                                      : "the runtime";
+    culprit.shown = function_is_from_header(culprit.function) ? scene_own_function(scene, address)
+                    : culprit.function                        ? culprit.function
+                    : culprit.library                         ? culprit.library
+                                                              : "the runtime";
     return culprit;
 }
 
@@ -158,6 +176,11 @@ struct culprit culprit_of_event(const struct trace *trace, const struct event *e
     struct scene scene = scene_of(trace, event);
     uint64_t focus = scene_focus(scene, addresses);
     return culprit_at(scene, focus || !event->site ? focus : event->site - 1);
+}
+
+const char *culprit_place(struct scene scene, struct culprit culprit) {
+    const char *function = culprit.module ? scene_own_function(scene, culprit.address) : NULL;
+    return function ? function : culprit.shown;
 }
 
 struct scene scene_at_end(const struct trace *trace, uint32_t process, uint32_t thread) {
@@ -172,13 +195,20 @@ const char *entry_into(struct scene scene, const GArray *addresses, const struct
     return NULL;
 }
 
-const char *injected_library(const struct trace *trace, const struct event *injected) {
+const char *injected_library(const struct detection *detection, const struct event *injected) {
+    const struct trace *trace = detection->trace;
     if (injected->type == EVENT_LOOKUP) {
         const struct module *module = trace_subject(trace, injected);
         return module ? module->name : NULL;
     }
     const struct event *open = trace_event(trace, injected->c);
-    return open ? file_name_of(open->text) : NULL;
+    if (!open) return NULL;
+    /* The file was not loaded, so nothing says whether it is a temporary copy. */
+    g_autofree char *masked = g_strdup(file_name_of(open->text));
+    mask_generated_parts(file_name_of(open->text), masked);
+    FOR_EACH(const struct action, action, detection->circumstances->plan->actions)
+        if (g_strcmp0(action->library, masked) == 0) return action->library;
+    return file_name_of(open->text);
 }
 
 bool exit_is_ok(const struct detection *detection, int status) {

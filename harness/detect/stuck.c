@@ -62,15 +62,15 @@ static const struct frame *script_frame(const struct stack *python) {
 
 static void tell_waiter(GString *story, const struct trace *trace,
                         const struct blockage *blockage) {
-    g_string_append_printf(story, "%sthread %u waits", story->len ? "; " : "", blockage->thread);
+    const struct process *process = trace_process(trace, blockage->process);
+    g_string_append_printf(story, "%sthread %u%s waits", story->len ? "; " : "", blockage->thread,
+                           process && process->forked_from ? ", in a forked child," : "");
     struct culprit waiter = waiter_of(trace, blockage);
     const struct frame *script = script_frame(python_stack_of(trace, blockage->thread));
     if (!waiter.module && script) g_string_append_printf(story, " in %s", script->function);
-    if (!waiter.module) return;
-    g_autoptr(Stack) stack = scene_stack(scene_of_wait(trace, blockage), "waiting",
-                                         capture_of(trace, blockage->thread)->addresses);
-    g_autofree char *place = own_function(stack, waiter.shown);
-    g_string_append_printf(story, " in %s", place);
+    if (waiter.module)
+        g_string_append_printf(story, " in %s",
+                               culprit_place(scene_of_wait(trace, blockage), waiter));
 }
 
 static void tell_wait(GString *story, const struct trace *trace, const struct blockage *blockage) {
@@ -140,6 +140,8 @@ static const char *fix_for(const struct trace *trace, const GPtrArray *heart) {
     }
     if (forked)
         return "stop the other threads before fork, or take the lock in a pthread_atfork handler";
+    if (kinds == 1u << LOCK_LOADER && heart->len > 1)
+        return "the loader has several locks: call it from no dl_iterate_phdr callback";
     if (kinds & 1u << LOCK_LOADER)
         return "constructors and destructors run under the loader's lock: move the waiting into an "
                "explicit init or shutdown function";
@@ -216,6 +218,8 @@ void detect_stuck(struct detection *detection) {
     summarize(sighting, trace, heart);
     if (kind == KIND_DEADLOCK && heart->len > 1) sighting_add_cause(sighting, "locks %s", lock_set);
     const char *fix = fix_for(trace, heart);
+    if (detection->injected && kind == KIND_DEADLOCK && heart->len == 1)
+        fix = "release the lock on the error path too";
     if (fix) sighting_fix(sighting, "%s", fix);
 
     for (guint i = 0; i < trace->blockages->len; i++)

@@ -58,7 +58,10 @@ static void count_if_new(struct crew *crew, struct result *result) {
             g_ptr_array_remove_index(sightings, i);
     }
     result->job.number = crew->report->trials + 1;
+    guint known = crew->ledger->len;
     crew_count(crew, result);
+    while (known < crew->ledger->len)
+        ((struct entry *)crew->ledger->pdata[known++])->found_by_check = true;
 }
 
 static void done_check(void *context, struct result *result) {
@@ -76,7 +79,9 @@ static void done_check(void *context, struct result *result) {
             finding_complete(tally->example, &occasion);
         }
     }
-    count_if_new(check->crew, result);
+    /* Where every trial shows something new, checks would feed on each other without end. */
+    if (!g_array_index(check->tallies, struct tally, 0).entry->found_by_check)
+        count_if_new(check->crew, result);
 }
 
 static void clear_tally(void *tally) {
@@ -163,7 +168,8 @@ static bool check_entry(struct crew *crew, struct entry *entry, double seconds_l
     bool slow = entry->finding->kind == KIND_TIMEOUT
                     ? crew->timeout > seconds_left
                     : crew->slowest > MAX(seconds_left, CHECK_SECONDS);
-    if (!slow && !run_check(&check, error)) return false;
+    bool late = entry->found_by_check && seconds_left <= 0;
+    if (!slow && !late && !run_check(&check, error)) return false;
     for (guint i = 0; i < tallies->len; i++) {
         const struct tally *tally = &g_array_index(tallies, struct tally, i);
         settle((struct entry *)tally->entry, tally);

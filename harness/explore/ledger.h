@@ -9,7 +9,8 @@ struct entry {
     struct plan *plan;    /* the one that reproduces it best so far */
     struct plan *untried; /* one that showed it and has not been checked; or NULL */
     char *output;         /* all that was kept of the first failing trial's */
-    int checks;           /* plans that have been checked for it */
+    bool found_by_check;
+    int checks; /* plans that have been checked for it */
     long last_trial;
 };
 

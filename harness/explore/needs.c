@@ -54,7 +54,9 @@ static char *deed_at(const struct point *point) {
         g_string_append_printf(phrase, " %s", point->subject ? point->subject : "a library");
     if (point->library && !g_str_has_prefix(point->library, DRIVER_FILE))
         g_string_append_printf(phrase, " in %s",
-                               point->function ? point->function : point->library);
+                               point->function && !function_is_from_header(point->function)
+                                   ? point->function
+                                   : point->library);
     return g_string_free(phrase, FALSE);
 }
 

@@ -51,6 +51,8 @@ void plan_failures(struct planner *planner, const struct trace *trace) {
         if (event->type == EVENT_LOOKUP && event->b) add(&sweep, event, module->name, event->text);
         /* Only a dlopen that really loads something can fail. */
         if (event->type == EVENT_OPENED && module->mapped->inside == call)
-            add(&sweep, event, file_name_of(call->text), NULL);
+            add(&sweep, event,
+                module->mapped->flags & FLAG_TEMPORARY ? module->name : file_name_of(call->text),
+                NULL);
     }
 }

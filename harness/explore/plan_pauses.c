@@ -13,7 +13,9 @@ enum {
     OCCURRENCES_PAIRED = 3,
     GATE_THREADS_TRIED = 16
 };
-enum { LOOP_GATES = 4, LOOP_SCORE_MIN = 30, AHEAD_SCORE_MIN = 65 };
+enum { LOOP_GATES = 4, LOOP_SCORE_MIN = 30, OTHER_ROUND_SCORE_MIN = 65 };
+/* A hold tries a number of rounds by itself, so only a long loop needs a plan for its end. */
+enum { LONG_LOOP = 16, LAST_ROUNDS = 4 };
 /* A hold is capped well above the time that the observed run took between its points. */
 #define LIMIT_BASE 0.4
 #define LIMIT_PER_OBSERVED 5
@@ -28,7 +30,7 @@ struct idea {
     const struct spot *until; /* or NULL to wait until the others block */
     bool fixed;
     bool from_gate; /* `at` is in a loop, and is meant for the round after `meets` is reached */
-    bool ahead;     /* it is meant for a later round than the observed run had */
+    enum { ROUND_SEEN, ROUND_LAST, ROUND_AHEAD } round; /* ahead is beyond those that the run had */
 };
 
 struct study {
@@ -135,9 +137,9 @@ static void pair_with_loop(struct study *study, struct idea pair, const GPtrArra
  * round under way only if it falls behind before that. */
 static void pair_with_later_round(struct study *study, struct idea pair, const GPtrArray *list,
                                   guint index) {
-    if (!index || !pair.at->unseen_round || pair.score < AHEAD_SCORE_MIN) return;
+    if (!index) return;
     pair.meets = list->pdata[index - 1];
-    pair.ahead = true;
+    pair.round = ROUND_AHEAD;
     pair.score *= pair.at->begins_loop ? 0.7 : 0.4;
     if (spots_are_concurrent(study->spots, pair.at, pair.meets)) propose(study, pair);
 }
@@ -162,7 +164,11 @@ static void pair_with_others(struct study *study, const GPtrArray *list, guint i
         propose(study, pair);
         if (spot->begins_loop && pair.score >= LOOP_SCORE_MIN)
             pair_with_loop(study, pair, list, index);
+        if (!spot->rounds || pair.score < OTHER_ROUND_SCORE_MIN) continue;
         pair_with_later_round(study, pair, list, index);
+        pair.round = ROUND_LAST;
+        pair.score *= 0.8;
+        if (spot->rounds > LONG_LOOP) propose(study, pair);
     }
     /* Threads that make no call that we see still run into what has just gone, given time. */
     if (has_company && (before->point.call == CALL_DLCLOSE || before->point.call == CALL_EXIT))
@@ -252,12 +258,13 @@ static void add_pause(const struct study *study, struct plan *plan, const struct
     pause->fixed = idea->fixed;
     pause->limit = SLEEP;
     if (idea->fixed) return;
-    if (idea->ahead) pause->at->occurrence = idea->at->unseen_round;
+    if (idea->round == ROUND_AHEAD) pause->at->occurrence = 2 * idea->at->rounds;
+    if (idea->round == ROUND_LAST) pause->at->occurrence = idea->at->rounds - LAST_ROUNDS;
     if (idea->until) pause->until = point_copy(&idea->until->point);
     /* The early gate keeps the other thread from getting past the window before it opens. */
     pause->from_gate = idea->from_gate;
     const struct spot *early =
-        idea->from_gate || idea->ahead ? NULL
+        idea->from_gate || idea->round == ROUND_AHEAD ? NULL
         : idea->meets ? spots_gate_for(study->spots, idea->at, idea->meets->event->thread)
                       : any_gate(study, idea->at);
     if (gated && early && (!idea->meets || early->event->index < idea->meets->event->index))
@@ -276,7 +283,7 @@ static char *idea_key(const struct idea *idea) {
     g_autofree char *partner =
         other ? point_key(&other->point) : g_strdup(idea->fixed ? "sleep" : "others");
     g_autofree char *gate =
-        idea->from_gate ? point_key(&idea->meets->point) : g_strdup(idea->ahead ? "ahead" : NULL);
+        idea->from_gate ? point_key(&idea->meets->point) : g_strdup_printf("%d", idea->round);
     return g_strconcat("pause ", at, " / ", partner, " / ", gate, NULL);
 }
 
@@ -336,7 +343,7 @@ static void favour_novelty(GArray *ideas) {
             at->module ? at->event->site - at->module->image.bias : at->thread->start_routine;
         uint64_t meets = idea->meets ? idea->meets->event->site + idea->meets->point.call + 1 : 0;
         void *key = GSIZE_TO_POINTER((place * 64 + at->point.call * 2 + at->point.phase) * 1000003 +
-                                     meets * 2 + (idea->from_gate || idea->ahead));
+                                     meets * 8 + idea->round * 2UL + idea->from_gate);
         int seen = GPOINTER_TO_INT(g_hash_table_lookup(counts, key)) + 1;
         g_hash_table_insert(counts, key, GINT_TO_POINTER(seen));
         idea->score /= sqrt(seen);

@@ -33,14 +33,17 @@ static int site_number(GHashTable *sites, const struct point *point, uint64_t of
     return (int)known->len;
 }
 
-/* False if a plan has no way to refer to it. */
-static bool name_spot(struct spot *spot, GHashTable *sites, GHashTable *reloads) {
+/* False if a plan has no way to refer to it, or if it only tells how long a loop was. */
+static bool name_spot(const struct trace *trace, struct spot *spot, GHashTable *sites,
+                      GHashTable *reloads) {
     const struct event *event = spot->event;
     struct point *point = &spot->point;
+    const char *subject =
+        event->text[0] ? trace_library_name(trace, event->process, event->text) : NULL;
     *point = (struct point){.thread = (int)event->thread,
                             .call = event->detail,
                             .phase = event->c != PHASE_BEFORE,
-                            .subject = event->text[0] ? (char *)event->text : NULL};
+                            .subject = (char *)subject};
     if (event->site && !spot->module) return false;
     if (spot->module) {
         uint64_t offset = event->site - spot->module->image.bias;
@@ -59,16 +62,16 @@ static bool name_spot(struct spot *spot, GHashTable *sites, GHashTable *reloads)
         g_free(key);
     else
         g_hash_table_insert(reloads, key, count = g_new0(struct reload_count, 1));
+    if (!count->first && event->flags & FLAG_MILESTONE) return false;
+    if (!count->first) count->first = spot;
+    if (count->first->event->site == event->site)
+        count->first->rounds = (int)MIN(event->b, G_MAXINT / 4);
+    if (event->flags & FLAG_MILESTONE) return false;
+    count->first->begins_loop = count->first != spot;
     if (count->site != event->site)
         *count = (struct reload_count){event->site, count->first, count->total, 0};
-    if (count->first)
-        count->first->begins_loop = true;
-    else
-        count->first = spot;
     count->total = count->earlier + (int)MIN(event->b, (uint64_t)(G_MAXINT / 2 - count->earlier));
     point->occurrence = count->total;
-    /* The shim logs a round at least whenever their number has doubled. */
-    if (count->first->event->site == event->site) count->first->unseen_round = 2 * count->total;
     return point->site <= PLAN_SITE_MAX && strlen(event->text) <= PLAN_NAME_MAX &&
            point->occurrence > 0;
 }
@@ -102,7 +105,7 @@ struct spots *spots_new(const struct trace *trace) {
                               .holds_lock = event->a};
         g_ptr_array_add(spots->owned, spot);
         guess_library(spot, spots_of_thread(spots, event->thread));
-        if (!name_spot(spot, sites, reloads) || event->flags & FLAG_MILESTONE) continue;
+        if (!name_spot(trace, spot, sites, reloads)) continue;
         g_ptr_array_add(spots->all, spot);
         g_ptr_array_add((GPtrArray *)spots_of_thread(spots, event->thread), spot);
     }

@@ -11,7 +11,9 @@ struct spot {
     struct point point;          /* its strings are borrowed */
     bool holds_lock;
     bool begins_loop; /* the first of several times that its thread came here */
-    int unseen_round; /* in the first of those: an occurrence that the run did not get to */
+    /* In the first of those, how many there were. More than half of them, if the thread never
+     * ended. */
+    int rounds;
     /* The library that the thread called out of a moment before, and is probably still inside. */
     const struct module *within;
     int since_call_out;

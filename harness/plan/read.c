@@ -35,7 +35,8 @@ static bool read_point(const struct node *map, struct point **result, GError **e
     return node_int(node_get(map, "thread"), 0, G_MAXINT, &point->thread, error) &&
            read_name(map, "of", &point->subject, error) &&
            read_name(map, "library", &point->library, error) &&
-           read_name(map, "function", &point->function, error) &&
+           /* The shim never sees this name, and those of C++ templates have no bound. */
+           node_string(node_get(map, "function"), &point->function, error) &&
            node_int(node_get(map, "site"), 0, PLAN_SITE_MAX, &point->site, error) &&
            node_int(node_get(map, "occurrence"), 1, G_MAXINT, &point->occurrence, error);
 }

@@ -19,11 +19,14 @@ static int node_of(const struct search *search, int tid) {
     return -1;
 }
 
+static uint64_t address_in_shim(const struct blockage *wanted) {
+    return wanted->kind == LOCK_LOADER ? LOADER_LOCK_ADDRESS : wanted->object;
+}
+
 static const struct held_lock *entry_in(const struct thread_slot *slot,
                                         const struct blockage *wanted) {
-    uint64_t address = wanted->kind == LOCK_LOADER ? LOADER_LOCK_ADDRESS : wanted->object;
     for (uint32_t i = 0; slot && i < MIN(slot->held_count, HELD_LOCKS_MAX); i++)
-        if (slot->held[i].address == address) return &slot->held[i];
+        if (slot->held[i].address == address_in_shim(wanted)) return &slot->held[i];
     return NULL;
 }
 
@@ -78,7 +81,7 @@ static bool find_lost_in_fork(const struct search *search) {
         if (event->process != process->forked_from->number || event->ref > process->started->site)
             continue;
         if (event->type == EVENT_FORK) break;
-        if (event->type != EVENT_LOCK_AT_FORK || event->a != wanted->object) continue;
+        if (event->type != EVENT_LOCK_AT_FORK || event->a != address_in_shim(wanted)) continue;
         set_gone(search, event->b, event->c);
         return true;
     }
@@ -129,6 +132,12 @@ static bool find_stream_owner(const struct search *search) {
     return slot;
 }
 
+/* The thread that forked has a new id in the child, so the slots are asked. They do not tell the
+ * loader's locks apart, and a thread in dlopen would seem to wait for itself. */
+static bool find_owner_by_slot(const struct search *search) {
+    return search->waiter->blockage.kind != LOCK_LOADER && find_in_slots(search);
+}
+
 static void find_mutex_owner(const struct search *search) {
     struct node *waiter = search->waiter;
     pthread_mutex_t mutex;
@@ -142,8 +151,7 @@ static void find_mutex_owner(const struct search *search) {
         add_holder(search, owner);
     } else if (mutex_is_contended(&mutex) && /* never so for a robust one, which is handed on */
                procfs_call(waiter->pid, mutex_owner(&mutex)).state == TASK_GONE &&
-               !find_in_slots(search) && !find_lost_in_fork(search)) {
-        /* The thread that forked has a new id in the child, so its slot is asked first. */
+               !find_owner_by_slot(search) && !find_lost_in_fork(search)) {
         set_gone(search, 0, 0);
     }
 }

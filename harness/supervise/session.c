@@ -100,6 +100,9 @@ void session_prepare(struct watch *watch) {
     session->magic = session->closing_magic = SESSION_MAGIC;
     session->supervisor_pid = getpid();
     session->supervisor_tid = gettid();
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    session->began_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
     session->flags = (trial->record_points ? SESSION_RECORD_POINTS : 0) |
                      (trial->plan->measure_leaks ? SESSION_MEASURE_LEAKS : 0) |
                      (trial->exposes_faults ? SESSION_EXPOSE_FAULTS : 0) |

@@ -107,15 +107,75 @@ static bool is_entry_point(const struct module *module, uint64_t address) {
     return module->startup && g_strcmp0(symbols_name(&module->image, address), "_start") == 0;
 }
 
+/* Templates and inline functions are compiled into the program, so a module does not tell. */
+static bool is_from_header(const struct frame *frame) {
+    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/bits/gthr",
+                                          "/include/pybind11/"};
+    for (size_t i = 0; frame->path && i < G_N_ELEMENTS(folders); i++)
+        if (strstr(frame->path, folders[i])) return true;
+    return false;
+}
+
+bool function_is_from_header(const char *name) {
+    static const char *const spaces[] = {"std::", "__gnu_cxx::", "pybind11::"};
+    if (!name) return false;
+    /* Only a template's name starts with its return type. */
+    const char *space = memchr(name, ' ', strcspn(name, "<("));
+    for (size_t i = 0; i < G_N_ELEMENTS(spaces); i++)
+        if (g_str_has_prefix(name, spaces[i]) || (space && g_str_has_prefix(space + 1, spaces[i])))
+            return true;
+    return false;
+}
+
+/* The innermost of the frames inlined at an address that is not from a header; or NULL. */
+static const struct frame *own_frame(const struct stack *inlined) {
+    FOR_EACH(const struct frame, frame, inlined->frames)
+        if (frame->path && frame->function && !is_from_header(frame)) return frame;
+    return NULL;
+}
+
+static struct stack *frames_at(const struct module *module, uint64_t address) {
+    struct stack *stack = stack_new("site", 0);
+    symbols_add_frames(&module->image, address, stack);
+    return stack;
+}
+
+const char *scene_own_function(struct scene scene, uint64_t address) {
+    const struct module *module = scene_module(scene, address);
+    if (!module) return NULL;
+    g_autoptr(Stack) inlined = frames_at(module, address);
+    const struct frame *frame = own_frame(inlined);
+    if (!frame) return symbols_name(&module->image, address);
+    /* A lambda has no name to look for. */
+    if (!strstr(frame->function, "operator()") && !g_str_has_suffix(frame->function, "_FUN"))
+        return g_intern_string(frame->function);
+    g_autofree char *place = g_strdup_printf("%s:%d", frame->file, frame->line);
+    return g_intern_string(place);
+}
+
+/* The name goes first, to spare the line tables. */
+static bool is_only_header_code(const struct module *module, uint64_t address) {
+    if (!function_is_from_header(symbols_name(&module->image, address))) return false;
+    g_autoptr(Stack) inlined = frames_at(module, address);
+    return !own_frame(inlined);
+}
+
+static bool is_candidate(struct scene scene, const struct module *module, uint64_t address) {
+    return module && !module_is_gone(module, scene.when) && !module_is_runtime(module) &&
+           !is_interceptor(module, address) && !is_entry_point(module, address);
+}
+
 uint64_t scene_focus(struct scene scene, const GArray *addresses) {
+    uint64_t innermost = 0;
     for (guint i = 0; i < addresses->len; i++) {
         uint64_t address = g_array_index(addresses, uint64_t, i);
         const struct module *module = scene_module(scene, address);
-        if (module && !module_is_gone(module, scene.when) && !module_is_runtime(module) &&
-            !is_interceptor(module, address) && !is_entry_point(module, address))
-            return address;
+        if (!is_candidate(scene, module, address)) continue;
+        if (innermost && module != scene_module(scene, innermost)) break;
+        if (!is_only_header_code(module, address)) return address;
+        if (!innermost) innermost = address;
     }
-    return 0;
+    return innermost;
 }
 
 struct stack *scene_stack(struct scene scene, const char *role, const GArray *addresses) {
@@ -145,7 +205,7 @@ struct stack *scene_stack(struct scene scene, const char *role, const GArray *ad
     /* Of the frames inlined at one address, those from system headers are not the user's. */
     for (; stack->focus + 1 < stack->frames->len; stack->focus++) {
         const struct frame *frame = stack->frames->pdata[stack->focus];
-        if (!frame->inlined || !frame->path || !strstr(frame->path, "/usr/include/")) break;
+        if (!frame->inlined || !is_from_header(frame)) break;
     }
     return stack;
 }

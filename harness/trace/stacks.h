@@ -18,6 +18,12 @@ const char *scene_symbol(struct scene scene, uint64_t address);
 /* The same, or else "libname.so+0x1234". The caller frees it. */
 char *scene_describe(struct scene scene, uint64_t address);
 
+/* The innermost function at an address that is the user's own, inlined or not, or the place of a
+ * lambda. It reads line tables, and without them gives what scene_symbol does. */
+const char *scene_own_function(struct scene scene, uint64_t address);
+/* Whether it belongs to the C++ library or to pybind11. `name` may be NULL. */
+bool function_is_from_header(const char *name);
+
 /* Unwinds with the modules of the scene. */
 struct unwound scene_unwind(struct scene scene, const struct registers *registers,
                             bool (*read)(void *reader, uint64_t address, void *buffer, size_t size),
@@ -30,7 +36,8 @@ GArray *event_addresses(const struct trace *trace, const struct event *event);
 bool module_is_runtime(const struct module *module);
 bool module_is_python(const struct module *module);
 
-/* The innermost address in code that is still loaded and is no runtime, or 0. */
+/* The innermost address in code that is still loaded and is no runtime, or 0. Passes over that
+ * module's copies of library templates if it can. */
 uint64_t scene_focus(struct scene scene, const GArray *addresses);
 
 /* These leave out the shim's frames. The caller frees the stack. */

@@ -15,6 +15,10 @@ const char *registration_name(enum registration_kind kind) {
         [REGISTRATION_ENVIRONMENT] = "a putenv string",
         [REGISTRATION_COOKIE] = "a fopencookie function",
         [REGISTRATION_STREAM_BUFFER] = "a setvbuf buffer",
+        [REGISTRATION_SIGNAL_STACK] = "a signal stack",
+        [REGISTRATION_LOG_NAME] = "the openlog name",
+        [REGISTRATION_TERMINATE] = "the std::terminate handler",
+        [REGISTRATION_NEW_HANDLER] = "the new-handler",
     };
     return names[kind];
 }

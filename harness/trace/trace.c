@@ -151,6 +151,35 @@ bool exec_failed(const struct trace *trace, const struct event *exec) {
     return false;
 }
 
+static const char *masked(const char *name) {
+    g_autofree char *buffer = g_strdup(name);
+    mask_generated_parts(name, buffer);
+    return g_intern_string(buffer);
+}
+
+static void name_module(struct module *module) {
+    module->name = file_name_of(module->image.path);
+    if (module->mapped->flags & FLAG_TEMPORARY) module->name = masked(module->name);
+}
+
+const char *trace_library_name(const struct trace *trace, uint32_t number, const char *file) {
+    const struct process *process = trace_process(trace, number);
+    g_autofree char *buffer = g_strdup(file);
+    if (!process || !mask_generated_parts(file, buffer)) return file;
+    for (guint i = process->modules->len; i-- > 0;) {
+        const struct module *module = process->modules->pdata[i];
+        if (g_str_equal(file_name_of(module->image.path), file)) return module->name;
+    }
+    return file;
+}
+
+bool modules_are_alike(const struct module *first, const struct module *second) {
+    size_t size = first->image.build_id_size;
+    return g_str_equal(first->name, second->name) ||
+           (size && size == second->image.build_id_size &&
+            memcmp(first->image.build_id, second->image.build_id, size) == 0);
+}
+
 static void add_module(struct process *process, struct module *module) {
     g_ptr_array_add(process->modules, module);
     g_hash_table_insert(process->modules_by_id, GSIZE_TO_POINTER(module->id), module);
@@ -166,7 +195,7 @@ static void inherit_modules(struct process *child, event_ref fork) {
             continue;
         struct module *copy = g_memdup2(module, sizeof *module);
         copy->image.path = g_strdup(module->image.path);
-        copy->name = file_name_of(copy->image.path);
+        name_module(copy);
         if (!gone) copy->unmapped = NULL;
         add_module(child, copy);
     }
@@ -200,7 +229,7 @@ static void add_mapping(struct process *process, const struct event *event) {
                               .startup = event->flags & FLAG_STARTUP,
                               .mapped = event};
     memcpy(module->image.build_id, mapping->build_id, mapping->build_id_size);
-    module->name = file_name_of(module->image.path);
+    name_module(module);
     add_module(process, module);
 }
 

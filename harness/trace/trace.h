@@ -28,7 +28,9 @@ struct event {
 struct module {
     uint32_t id;
     struct image image;
-    const char *name; /* the file's, without its folder */
+    /* The file's, without its folder. That of a temporary copy is masked, so that ids and plans
+     * hold from one trial to the next. */
+    const char *name;
     uint64_t handle;
     bool startup;
     const struct event *mapped, *unmapped;
@@ -147,6 +149,11 @@ const struct module *trace_module_at(const struct trace *trace, uint32_t process
 const struct module *trace_caller(const struct trace *trace, const struct event *event);
 /* The module that the event's `a` names. */
 const struct module *trace_subject(const struct trace *trace, const struct event *event);
+
+/* The `name` of the library that a process loaded from a file of this name; or else `file`. */
+const char *trace_library_name(const struct trace *trace, uint32_t process, const char *file);
+/* Whether they are loads of one library: under one name, or from copies of one file. */
+bool modules_are_alike(const struct module *first, const struct module *second);
 
 static inline bool module_is_gone(const struct module *module, guint when) {
     return module->unmapped && module->unmapped->index < when;

@@ -94,6 +94,8 @@ static void measure(struct module *module, struct mapping *mapping) {
     mapping->end = module->end = (module->bias + high + page - 1) & ~(page - 1);
 }
 
+static int64_t ns_of(struct timespec time) { return time.tv_sec * NS_PER_SECOND + time.tv_nsec; }
+
 static void log_map(const struct module *module, struct mapping *mapping, const char *path,
                     unsigned flags) {
     /* The loader's lock guards this, and a thread's stack may be small. */
@@ -103,9 +105,12 @@ static void log_map(const struct module *module, struct mapping *mapping, const 
         text_append(absolute, sizeof absolute, path);
         path = absolute;
     }
+    char masked[sizeof module->name];
+    bool generated = !module->startup && mask_generated_parts(module->name, masked);
     struct stat status = {0};
-    if (!mapping->build_id_size && SYSCALL(newfstatat, AT_FDCWD, path, &status, 0) == 0)
-        mapping->mtime_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+    if (generated || !mapping->build_id_size) SYSCALL(newfstatat, AT_FDCWD, path, &status, 0);
+    if (!mapping->build_id_size) mapping->mtime_ns = ns_of(status.st_mtim);
+    if (generated && ns_of(status.st_ctim) >= process.session->began_ns) flags |= FLAG_TEMPORARY;
     LOG(.type = EVENT_MAP, .flags = flags, .a = module->id, .text = path, .data = mapping,
         .data_size = sizeof *mapping);
 }

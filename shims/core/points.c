@@ -28,20 +28,37 @@ static struct site_count *count_for(struct thread *self, uint64_t key) {
     return NULL;
 }
 
+static bool is_loader_call(enum call call) { return call <= CALL_DLCLOSE; }
+
+static void log_milestone(const struct site_count *count) {
+    /* Those have a subject, which the count does not keep. */
+    if (!is_loader_call(count->call))
+        LOG(.type = EVENT_POINT, .flags = FLAG_MILESTONE, .detail = count->call,
+            .site = count->site, .b = count->total, .c = count->phase);
+}
+
+void points_log_totals(const struct thread *self) {
+    if (!(process.flags & SESSION_RECORD_POINTS)) return;
+    for (size_t i = 0; i < THREAD_SITES; i++)
+        if (self->sites[i].key && self->sites[i].total > self->sites[i].logged)
+            log_milestone(&self->sites[i]);
+}
+
 static void record(struct thread *self, enum call call, enum phase phase, uintptr_t site,
                    const char *subject) {
     uint64_t key = hash_mix(hash_mix(site, call * 2 + phase), text_hash(subject));
     struct site_count *count = count_for(self, key ? key : 1);
     if (count) {
+        count->site = site;
+        count->call = call;
+        count->phase = phase;
         count->total++;
         if (count->epoch != self->epoch) count->logged_in_epoch = 0;
         count->epoch = self->epoch;
     }
     if (!count || count->logged_in_epoch == LOGGED_PER_EPOCH || count->logged == LOGGED_PER_SITE) {
         if (!process.session->points_left_out) process.session->points_left_out = true;
-        if (count && __builtin_popcount(count->total) == 1)
-            LOG(.type = EVENT_POINT, .flags = FLAG_MILESTONE, .detail = call, .site = site,
-                .b = count->total, .c = phase, .text = subject);
+        if (count && __builtin_popcount(count->total) == 1) log_milestone(count);
         return;
     }
     count->logged++;
@@ -95,8 +112,6 @@ static void obey(struct thread *self, enum call call, enum phase phase, uintptr_
             pause_at(self, rule, site);
     }
 }
-
-static bool is_loader_call(enum call call) { return call <= CALL_DLCLOSE; }
 
 void point_visit(struct thread *self, enum call call, enum phase phase, uintptr_t site,
                  const char *subject) {

@@ -6,6 +6,9 @@
 /* One bit for each call that the session's plan pauses at. */
 uint32_t points_with_rules(const struct session *session);
 
+/* Logs how many rounds each of the thread's loops had. */
+void points_log_totals(const struct thread *self);
+
 void point_visit(struct thread *self, enum call call, enum phase phase, uintptr_t site,
                  const char *subject);
 

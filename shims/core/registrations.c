@@ -117,13 +117,12 @@ static bool signal_can_arrive(int number) {
 static bool can_fire(const struct registration *entry) {
     if (entry->kind == REGISTRATION_KEY) return key_has_value(entry->key);
     if (entry->kind == REGISTRATION_TIMER) return timer_is_armed(entry->key);
-    /* Most programs never call quick_exit or fork. */
-    return entry->kind != REGISTRATION_QUICK_EXIT && entry->kind != REGISTRATION_ATFORK;
+    /* Most programs never call quick_exit, fork or syslog. */
+    return entry->kind != REGISTRATION_QUICK_EXIT && entry->kind != REGISTRATION_ATFORK &&
+           entry->kind != REGISTRATION_LOG_NAME;
 }
 
-/* Signal handlers and the environment can be read back, which also catches changes that no hook
- * saw. Their entries only say who registered them. */
-void registrations_audit(const struct module *module) {
+static void audit_signal_handlers(const struct module *module) {
     uint64_t signals = process.flags & SESSION_REPEATED ? 0 : UINT64_MAX;
     for (struct registration *entry = NULL; (entry = next_live(entry));)
         if (entry->kind == REGISTRATION_SIGNAL) signals |= UINT64_C(1) << (entry->key - 1) % 64;
@@ -133,6 +132,49 @@ void registrations_audit(const struct module *module) {
         if (module_contains(module, handler))
             report(module, REGISTRATION_SIGNAL, number, handler, signal_can_arrive(number));
     }
+}
+
+/* Only the closing thread's can be read. */
+static void audit_signal_stack(const struct module *module) {
+    stack_t stack;
+    if (SYSCALL(sigaltstack, NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE) &&
+        module_contains(module, (uintptr_t)stack.ss_sp))
+        report(module, REGISTRATION_SIGNAL_STACK, 0, (uintptr_t)stack.ss_sp,
+               fatal_signals_any_on_stack());
+}
+
+static void audit_cpp_handlers(const struct module *module) {
+    static const struct {
+        enum registration_kind kind;
+        const char *getter;
+    } handlers[] = {{REGISTRATION_TERMINATE, "_ZSt13get_terminatev"},
+                    {REGISTRATION_NEW_HANDLER, "_ZSt15get_new_handlerv"}};
+    for (struct module *runtime = NULL; (runtime = module_next(runtime));) {
+        /* One that another thread's dlopen has only just mapped cannot be called yet. */
+        if (runtime->closing_by || !runtime->patched ||
+            !(text_after(runtime->name, "libstdc++.so") ||
+              text_after(runtime->name, "libc++abi.so")))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+            uintptr_t (*get)(void) = elf_lookup(runtime->map, handlers[i].getter);
+            uintptr_t handler = get ? get() : 0;
+            if (module_contains(module, handler))
+                report(module, handlers[i].kind, 0, handler, false);
+        }
+    }
+}
+
+/* These are read back, which also catches changes that no hook saw. Their entries only say who
+ * registered them. */
+static bool is_read_back(enum registration_kind kind) {
+    return kind == REGISTRATION_SIGNAL || kind == REGISTRATION_ENVIRONMENT ||
+           kind == REGISTRATION_SIGNAL_STACK;
+}
+
+void registrations_audit(const struct module *module) {
+    audit_signal_handlers(module);
+    audit_signal_stack(module);
+    audit_cpp_handlers(module);
     for (char **entry = environ; entry && *entry; entry++)
         if (module_contains(module, (uintptr_t)*entry))
             report(module, REGISTRATION_ENVIRONMENT, (uintptr_t)*entry, (uintptr_t)*entry, true);
@@ -142,8 +184,7 @@ void registrations_audit(const struct module *module) {
         /* Once exit has begun, a handler may have run already. */
         bool may_have_run = thread_self->exiting && (entry->kind == REGISTRATION_ATEXIT ||
                                                      entry->kind == REGISTRATION_ON_EXIT);
-        if (entry->kind != REGISTRATION_SIGNAL && entry->kind != REGISTRATION_ENVIRONMENT &&
-            !may_have_run)
+        if (!is_read_back(entry->kind) && !may_have_run)
             report(module, entry->kind, entry->key, entry->address, can_fire(entry));
         entry->state = VACANT;
     }

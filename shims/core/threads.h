@@ -9,9 +9,11 @@ enum { THREAD_SITES = 512, THREAD_EDGES = 512, SIGNAL_STACK_SIZE = 2 << 20 };
 
 struct site_count {
     uint64_t key;
+    uintptr_t site;
     uint32_t total;
     uint16_t epoch;
     uint8_t logged, logged_in_epoch;
+    uint8_t call, phase;
 };
 
 struct once_call {
@@ -43,6 +45,7 @@ struct thread { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     unsigned ensure_depth;
     uintptr_t gil_site; /* of the Python API call that it is inside */
     uintptr_t last_gil_site, ensure_site;
+    uintptr_t drop_site; /* of the last release of the GIL, if native code made it */
 
     /* All from here on is kept when the record is reused, or cleared piece by piece. */
     char injected_error[512];

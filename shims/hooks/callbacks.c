@@ -1,10 +1,11 @@
 /* Calls that leave libc with a pointer into the caller: exit and fork handlers, the
- * environment, streams and C11's thread keys. */
+ * environment, the system log, streams and C11's thread keys. */
 #include "shims/core/registrations.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <syslog.h>
 #include <threads.h>
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *owner);
@@ -61,6 +62,17 @@ EXPORT int tss_create(tss_t *key, tss_dtor_t destructor) {
 
 EXPORT int tss_set(tss_t key, void *value) { return c11_result(pthread_setspecific(key, value)); }
 EXPORT void tss_delete(tss_t key) { pthread_key_delete(key); }
+
+EXPORT void openlog(const char *name, int options, int facility) {
+    if (name) registration_drop(REGISTRATION_LOG_NAME, 0);
+    registration_add(REGISTRATION_LOG_NAME, 0, (uintptr_t)name, CALL_SITE);
+    REAL(openlog)(name, options, facility);
+}
+
+EXPORT void closelog(void) {
+    registration_drop(REGISTRATION_LOG_NAME, 0);
+    REAL(closelog)();
+}
 
 EXPORT FILE *fopencookie(void *cookie, const char *mode, cookie_io_functions_t functions) {
     FILE *stream = REAL(fopencookie)(cookie, mode, functions);

@@ -3,6 +3,7 @@
 #include "shims/core/log.h"
 #include "shims/core/quarantine.h"
 #include "shims/core/threads.h"
+#include "shims/hooks/python_api.h"
 
 #include <sys/single_threaded.h>
 
@@ -26,7 +27,10 @@ static bool is_watched(int number) {
 static void log_fault(const siginfo_t *info, const ucontext_t *context, unsigned flags) {
     struct registers registers;
     arch_from_context(&registers, context);
-    LOG(.type = EVENT_FAULT, .detail = info->si_signo, .flags = flags,
+    const struct thread *self = thread_self;
+    bool lacks_gil = self && python_thread_lacks_gil(self);
+    LOG(.type = EVENT_FAULT, .detail = info->si_signo,
+        .flags = flags | (lacks_gil ? FLAG_WITHOUT_GIL : 0), .c = lacks_gil ? self->drop_site : 0,
         .a = info->si_code > 0 ? (uintptr_t)info->si_addr : 0, .b = info->si_code,
         .registers = &registers, .stack = flags ? STACK_USUAL : STACK_DEEP);
 }
@@ -83,6 +87,20 @@ uintptr_t fatal_signals_true_handler(int number) {
     uintptr_t handler = installed_handler(number);
     return handler == (uintptr_t)on_fatal_signal ? (uintptr_t)target_actions[number].sa_handler
                                                  : handler;
+}
+
+bool fatal_signals_any_on_stack(void) {
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action = {0};
+        int saved_errno = errno;
+        LIBC(sigaction)(number, NULL, &action);
+        errno = saved_errno;
+        if (action.sa_sigaction == on_fatal_signal) action = target_actions[number];
+        if (action.sa_flags & SA_ONSTACK && action.sa_handler != SIG_DFL &&
+            action.sa_handler != SIG_IGN)
+            return true;
+    }
+    return false;
 }
 
 void fatal_signals_step_aside(int number) {

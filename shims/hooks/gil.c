@@ -61,6 +61,7 @@ bool gil_signals(struct thread *self, const pthread_cond_t *cond, uintptr_t site
     if (!gil) return false;
     if (cond == &gil->released) {
         lock_dropped(self, (uintptr_t)gil);
+        self->drop_site = 0; /* If native code asked for this, its hook says so afterwards. */
         if (UNLIKELY(self->slot->state == SLOT_ENDED)) LOG(.type = EVENT_GIL_DROP);
     } else if (!lock_find(self->slot, (uintptr_t)gil)) {
         self->has_asked_for_gil = false;

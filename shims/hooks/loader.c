@@ -161,12 +161,6 @@ void *route_dlvsym(void *handle, const char *symbol, const char *version, uintpt
     return version && can_hook_lookup(handle, site) ? hooked_dlvsym : REAL(dlvsym);
 }
 
-EXPORT int dladdr(const void *address, Dl_info *info) {
-    struct thread *self = thread_current();
-    if (self) lock_order(self, LOADER_LOCK_ADDRESS, LOCK_LOADER, CALL_SITE);
-    return REAL(dladdr)(address, info);
-}
-
 /* Returns the count before. */
 static int count_close(struct module *module) {
     int count = module->open_count;

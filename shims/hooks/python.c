@@ -85,6 +85,7 @@ static void before_drop(struct thread *self) {
 }
 
 static void after_drop(struct thread *self, uintptr_t site) {
+    self->drop_site = site;
     /* A thread-exit destructor has let go. A free-threaded build has no GIL to show that. */
     if (UNLIKELY(self->slot->state == SLOT_ENDED) && python.state_is_per_thread &&
         !python.PyThreadState_GetUnchecked())
@@ -279,6 +280,15 @@ int hook_Py_FinalizeEx(void) {
     int result = python.Py_FinalizeEx();
     after_finalize(self, CALL_SITE);
     return result;
+}
+
+bool python_thread_lacks_gil(const struct thread *self) {
+    if (!python.module || !python_view.gils[0] || gil_held_by(self) || self->gil_site ||
+        !python.Py_IsInitialized())
+        return false;
+    /* The interpreter releases the GIL around its own blocking calls, as it may. */
+    return self->drop_site ||
+           (!self->made_by_python && !self->last_gil_site && self->start_routine);
 }
 
 uintptr_t python_thread_ends(struct thread *self) {

@@ -57,3 +57,6 @@ void *python_api_hook_in_place_of(void *function);
 
 /* The calling thread's start routine is over. Returns where it took the GIL, if it still has it. */
 uintptr_t python_thread_ends(struct thread *self);
+/* Whether native code released the GIL on this thread, or never took it. Safe in a signal handler.
+ */
+bool python_thread_lacks_gil(const struct thread *self);

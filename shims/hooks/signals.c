@@ -1,4 +1,6 @@
 /* The calls that set signal handlers, masks and stacks. */
+#include "shims/core/log.h"
+#include "shims/core/quarantine.h"
 #include "shims/core/registrations.h"
 #include "shims/hooks/fatal_signals.h"
 
@@ -15,6 +17,9 @@ static void before_change(int number) {
 static void after_change(int number, bool changed, uintptr_t handler, uintptr_t site) {
     fatal_signals_step_in(number);
     if (!changed || !process.session || process_is_borrowed()) return;
+    if (quarantine_contains(handler))
+        LOG(.type = EVENT_DEAD_HANDLER, .site = site, .a = number, .b = handler,
+            .stack = STACK_USUAL);
     /* The audit asks the kernel, so an older entry may stay: it still names who first installed
      * a handler that someone else saved and put back. */
     if (!registration_exists(REGISTRATION_SIGNAL, number, handler))
@@ -77,6 +82,9 @@ EXPORT int pthread_sigmask(int how, const sigset_t *mask, sigset_t *before) {
 EXPORT int sigaltstack(const stack_t *stack, stack_t *before) {
     int result = REAL(sigaltstack)(stack, before);
     const struct thread *self = thread_self;
+    if (result == 0 && self && stack && !(stack->ss_flags & SS_DISABLE) &&
+        !registration_exists(REGISTRATION_SIGNAL_STACK, 0, (uintptr_t)stack->ss_sp))
+        registration_add(REGISTRATION_SIGNAL_STACK, 0, (uintptr_t)stack->ss_sp, CALL_SITE);
     if (result == 0 && before && self && before->ss_sp == self->signal_stack)
         *before = (stack_t){.ss_flags = SS_DISABLE};
     return result;

@@ -17,6 +17,7 @@ enum { SMALL_STACK = 128 << 10, STACK_ALLOWANCE = 32 << 10 };
 static void end_thread(void *record) {
     struct thread *self = record;
     point_reach(self, CALL_THREAD_END, PHASE_BEFORE, 0, NULL);
+    points_log_totals(self);
     uintptr_t gil_site = python_thread_ends(self);
     LOG(.type = EVENT_THREAD_END, .flags = gil_site ? FLAG_HOLDS_GIL : 0, .site = gil_site);
     self->slot->state = SLOT_ENDED;

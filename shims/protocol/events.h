@@ -62,7 +62,8 @@ enum event_type {
     EVENT_BAD_INPUT, /* text */
     EVENT_BLIND,     /* text: something that the shim cannot see */
 
-    EVENT_DETACHED, /* a pthread_t */
+    EVENT_DETACHED,     /* a pthread_t */
+    EVENT_DEAD_HANDLER, /* a signal, b the handler that was just installed, in an unloaded module */
     EVENT_TYPE_COUNT,
 };
 
@@ -78,6 +79,9 @@ enum event_flag {
     FLAG_HANDLED = 1 << 8,   /* FAULT: goes on to the target's own handler */
     FLAG_HOLDS_GIL = 1 << 9, /* THREAD_END: the site is where it was taken */
     FLAG_MILESTONE = 1 << 10, /* POINT: logged only to tell how far its loop has come */
+    FLAG_TEMPORARY = 1 << 11, /* MAP: the trial made the file, under a name that looks generated */
+    FLAG_WITHOUT_GIL =
+        1 << 12, /* FAULT: the thread lacks the GIL; c is where it released it, or 0 */
 };
 
 enum registration_kind {
@@ -91,6 +95,10 @@ enum registration_kind {
     REGISTRATION_ENVIRONMENT,
     REGISTRATION_COOKIE,
     REGISTRATION_STREAM_BUFFER,
+    REGISTRATION_SIGNAL_STACK,
+    REGISTRATION_LOG_NAME,
+    REGISTRATION_TERMINATE,
+    REGISTRATION_NEW_HANDLER,
     REGISTRATION_KIND_COUNT,
 };
 

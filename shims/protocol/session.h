@@ -113,6 +113,7 @@ struct armed_timer {
 struct session {
     uint64_t magic;
     int32_t supervisor_pid, supervisor_tid;
+    int64_t began_ns; /* by the clock that stamps files */
     uint32_t flags;
     uint32_t loader_rule_count, pause_rule_count;
 

@@ -53,7 +53,7 @@ static const struct evidence proved[] = {
     {ONCE("semaphore_hang"), HANG "wait 1 semaphore tickets held by 0"},
     {ONCE("hang_after_alarm_is_cancelled"), HANG "wait 1 semaphore tickets held by 0"},
     {ONCE("barrier_hang"), HANG "wait 1 barrier meeting *\nwait 2 barrier meeting *"},
-    {ONCE("future_hang"), HANG "stack waiting 1: * future_hang host.cpp,*"},
+    {ONCE("future_hang"), HANG "stack waiting 1: * future_hang host.cpp,*\n!summary *std::*"},
     {ONCE("latch_hang"), HANG "stack waiting 1: * latch_hang host.cpp,*"},
 
     {RUN("--timeout 500ms", "wait_beside_heartbeat"), "error timeout\n!wait 2 *"},

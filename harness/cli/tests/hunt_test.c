@@ -69,6 +69,11 @@ Test(hunt, an_error_that_shows_only_while_a_plan_is_checked_is_reported) {
     cr_assert_eq(count_in("--shake none", "sh fails-late", 1, "trials"), 4);
 }
 
+Test(hunt, ends_although_every_trial_fails_in_a_new_way) {
+    write_text("fickle", "echo >>runs; exit $(($(wc -l <runs) % 250 + 1))\n");
+    cr_assert_lt(count_in("-n 1", "sh fickle", 1, "trials"), 30);
+}
+
 Test(hunt, says_when_the_budget_left_leaks_unmeasured) {
     count_in("-n 3", CASE("leaks/heap-leak-per-cycle/buggy"), 0, "trials");
     g_autofree char *report = read_text("r.json");

@@ -7,6 +7,7 @@
     { RELOAD("call=" function " call=tidy"), 0, {0}, NULL }
 #define EACH_LOAD(kind, amount)                                                                    \
     "error " kind " libleaky.so: each load of libleaky.so " amount " (over 8 cycles)"
+#define FROM_COPY(name) " open=./" name ".so call=leak_file close=./" name ".so"
 #define NO_VALGRIND "PATH=/nonexistent"
 
 TestSuite(leak, .init = expected_enter, .fini = scratch_leave);
@@ -16,6 +17,10 @@ static const struct expected growth[] = {
      1,
      {EACH_LOAD("fd-leak", "leaks 1 file descriptor"), "acquired leak_file leaky.c: *open("},
      NULL},
+    {"--shake pin -- ./host" FROM_COPY("a") FROM_COPY("b") FROM_COPY("c") FROM_COPY("d"),
+     1,
+     {"error fd-leak a.so: *leaks 1 file descriptor (over 4 cycles)"},
+     "for copy in a b c d; do cp libleaky.so $copy.so; done &&"},
     {RELOAD("call=leak_copy"),
      1,
      {EACH_LOAD("fd-leak", "leaks 1 file descriptor"), "acquired leak_copy leaky.c: *fcntl("},

@@ -1,6 +1,7 @@
 #include "harness/plan/plan.h"
 #include "harness/testing/testing.h"
 #include "reports/error.h"
+#include "shims/protocol/names.h"
 
 #define SAMPLE SOURCE_DIR "/harness/plan/tests/format-1.yaml"
 
@@ -52,6 +53,31 @@ Test(plan, bad_plans_are_refused) {
     g_autoptr(GString) many = g_string_new(HEAD "actions:\n");
     for (int i = 0; i <= PLAN_ACTIONS_MAX; i++) g_string_append(many, "- pin: a\n");
     assert_refused(many->str, "p:36:3: more than the limit of 32 actions");
+}
+
+Test(plan, a_templates_name_may_be_long) {
+    g_autofree char *text = g_strdup_printf(
+        HEAD "actions: [{pause: {before: unlock, function: f%01000d}, limit: 1}]\n", 0);
+    g_autoptr(Plan) plan = plan_parse("p", text, strlen(text), NULL);
+    cr_assert(plan);
+    cr_assert_eq(strlen(((struct action *)plan->actions->pdata[0])->at->function), 1001);
+}
+
+Test(plan, a_masked_name_matches_every_copy) {
+    static const char *const rows[][2] = {{"libgame-12345.so", "libgame-#.so"},
+                                          {"jnaAb3xYz.so", "#.so"},
+                                          {"tmpqw_rtyui.so", "#.so"},
+                                          {"live-7.so", "live-7.so"},
+                                          {"libz.so.1.2.1300", "libz.so.1.2.1300"},
+                                          {"a.cpython-311-x86_64.so", "a.cpython-311-x86_64.so"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        char masked[64];
+        cr_expect_eq(mask_generated_parts(rows[i][0], masked), strchr(rows[i][1], '#') != NULL);
+        cr_expect_str_eq(masked, rows[i][1]);
+        cr_expect(library_matches(masked, rows[i][0]));
+    }
+    cr_expect_not(library_matches("#.so", "libc.so.6"));
+    cr_expect_not(library_matches("libgame-#.so", "libgame-core.so"));
 }
 
 Test(plan, shake_lists_read_back) {
