@@ -136,7 +136,7 @@ static void audit_signal_handlers(const struct module *module) {
 
 /* Only the closing thread's can be read. */
 static void audit_signal_stack(const struct module *module) {
-    stack_t stack;
+    stack_t stack = {0};
     if (SYSCALL(sigaltstack, NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE) &&
         module_contains(module, (uintptr_t)stack.ss_sp))
         report(module, REGISTRATION_SIGNAL_STACK, 0, (uintptr_t)stack.ss_sp,
