@@ -152,6 +152,18 @@ static bool is_same_run(const struct plan *left, const struct plan *right) {
            left->measure_leaks == right->measure_leaks && left->tool == right->tool;
 }
 
+/* Which thread of a pool gets a job is a matter of chance. NULL if the plan names none. */
+static struct plan *for_any_thread(const struct plan *plan) {
+    g_autoptr(Plan) loose = plan_copy(plan);
+    bool changed = false;
+    FOR_EACH(struct action, action, loose->actions) {
+        if (action->kind != ACTION_PAUSE || action->at->thread <= 1) continue;
+        action->at->thread = 0;
+        changed = true;
+    }
+    return changed ? g_steal_pointer(&loose) : NULL;
+}
+
 static bool check_entry(struct crew *crew, struct entry *entry, double seconds_left,
                         GError **error) {
     double deadline = crew_clock() + MIN(CHECK_SECONDS, seconds_left);
@@ -174,6 +186,8 @@ static bool check_entry(struct crew *crew, struct entry *entry, double seconds_l
         const struct tally *tally = &g_array_index(tallies, struct tally, i);
         settle((struct entry *)tally->entry, tally);
     }
+    if (entry_is_unreliable(entry) && seconds_left > 2 * CHECK_SECONDS)
+        entry->untried = for_any_thread(plan);
     return true;
 }
 
@@ -181,8 +195,8 @@ bool check_untried_plans(struct crew *crew, double seconds_left, GError **error)
     double deadline = crew_clock() + seconds_left;
     for (guint i = 0; i < crew->ledger->len; i++) { /* It can grow meanwhile. */
         struct entry *entry = crew->ledger->pdata[i];
-        if (is_pending(entry) && !check_entry(crew, entry, deadline - crew_clock(), error))
-            return false;
+        while (is_pending(entry))
+            if (!check_entry(crew, entry, deadline - crew_clock(), error)) return false;
     }
     return true;
 }

@@ -1,66 +1,19 @@
 /* Directed pauses. Random delays seldom hit a window of a microsecond; holding one thread inside
  * the window while another goes through its lifecycle call hits it every time. */
-#include "harness/detect/lock_graph.h"
-#include "harness/explore/planner.h"
-#include "harness/explore/spots.h"
+#include "harness/explore/pause_ideas.h"
 #include "harness/trace/stacks.h"
 
 #include <math.h>
 
-enum {
-    PAIRS_EXAMINED_MAX = 200000,
-    IDEAS_KEPT = 600,
-    OCCURRENCES_PAIRED = 3,
-    GATE_THREADS_TRIED = 16
-};
+enum { PAIRS_EXAMINED_MAX = 200000, IDEAS_KEPT = 600, OCCURRENCES_PAIRED = 3 };
 enum { LOOP_GATES = 4, LOOP_SCORE_MIN = 30, OTHER_ROUND_SCORE_MIN = 65 };
-/* A hold tries a number of rounds by itself, so only a long loop needs a plan for its end. */
-enum { LONG_LOOP = 16, LAST_ROUNDS = 4 };
-/* A hold is capped well above the time that the observed run took between its points. */
-#define LIMIT_BASE 0.4
-#define LIMIT_PER_OBSERVED 5
-#define LIMIT_MAX 30.0
-#define SLEEP 0.05
-
-/* A plan, before the cost of building it. */
-struct idea {
-    double score;
-    const struct spot *at;
-    const struct spot *meets; /* where the other thread waits for `at`, or NULL */
-    const struct spot *until; /* or NULL to wait until the others block */
-    bool fixed;
-    bool from_gate; /* `at` is in a loop, and is meant for the round after `meets` is reached */
-    enum { ROUND_SEEN, ROUND_LAST, ROUND_AHEAD } round; /* ahead is beyond those that the run had */
-};
-
-struct study {
-    struct planner *planner;
-    const struct trace *trace;
-    const struct spots *spots;
-    GArray *ideas;
-    long pairs;
-};
 
 static bool is(const struct spot *spot, enum call call, enum phase phase) {
     return spot->point.call == call && spot->point.phase == phase;
 }
 
-static const struct module *home_of(const struct study *study, const struct spot *spot) {
-    const struct event *created = spot->thread->created;
-    return created ? trace_module_at(study->trace, created->process, created->index,
-                                     spot->thread->start_routine)
-                   : NULL;
-}
-
-static bool may_touch(const struct study *study, const struct spot *spot) {
-    const struct module *home = spot ? home_of(study, spot) : NULL;
-    return spot && (planner_may_touch(study->planner, spot->point.library) ||
-                    planner_may_touch(study->planner, spot->point.subject) ||
-                    planner_may_touch(study->planner, home ? home->name : NULL));
-}
-
 static void propose(struct study *study, struct idea idea) {
-    if (idea.score > 0 && (may_touch(study, idea.at) || may_touch(study, idea.meets)))
+    if (idea.score > 0 && (study_may_touch(study, idea.at) || study_may_touch(study, idea.meets)))
         g_array_append_val(study->ideas, idea);
 }
 
@@ -74,7 +27,7 @@ static bool goes_in(const struct module *module, const struct spot *before,
 static bool is_native_gil_take(const struct study *study, const struct spot *spot) {
     if (!is(spot, CALL_GIL_TAKE, PHASE_BEFORE) || !spot->module || module_is_python(spot->module))
         return false;
-    const struct module *home = home_of(study, spot);
+    const struct module *home = study_home_of(study, spot);
     return !home || !module_is_python(home);
 }
 
@@ -85,7 +38,7 @@ static double score_against_close(const struct study *study, const struct spot *
     if (goes_in(spot->within, before, after) && spot->point.call != CALL_THREAD_END)
         return spot->point.phase == PHASE_AFTER ? 72 : 36;
     if (is(spot, CALL_DLSYM, PHASE_AFTER)) return 65;
-    if (goes_in(home_of(study, spot), before, after))
+    if (goes_in(study_home_of(study, spot), before, after))
         return is(spot, CALL_THREAD_START, PHASE_AFTER) ? 84 : 40;
     /* It may have just fetched a pointer into the library. */
     if (is(spot, CALL_UNLOCK, PHASE_AFTER) || is(spot, CALL_SEM_WAIT, PHASE_AFTER)) return 35;
@@ -101,7 +54,7 @@ static double score_pair(const struct study *study, const struct spot *spot,
     case CALL_DLCLOSE:
         return score_against_close(study, spot, before, after);
     case CALL_FORK:
-        return just_acquired ? 90 : spot->holds_lock ? 25 : 0;
+        return just_acquired ? 90 : spot->holds_lock || spot->point.call == CALL_OUT ? 25 : 0;
     case CALL_FINALIZE:
         return is_native_gil_take(study, spot)         ? 90
                : spot->point.call == CALL_THREAD_START ? 30
@@ -177,6 +130,25 @@ static void pair_with_others(struct study *study, const GPtrArray *list, guint i
                                      .fixed = true});
 }
 
+/* A thread may decide to close a library before it has the lock that guards it. Another one then
+ * gets in between, and takes the library up again. */
+static void pair_lock_before_close(struct study *study, const GPtrArray *list, guint index) {
+    const struct spot *lock = index >= 2 ? list->pdata[index - 2] : NULL;
+    if (!lock || !is(lock, CALL_MUTEX_LOCK, PHASE_BEFORE)) return;
+    int partners = 0;
+    FOR_EACH(const struct thread, thread, study->trace->thread_list) {
+        if (thread == lock->thread || partners == GATE_THREADS_TRIED) continue;
+        FOR_EACH(const struct spot, spot, spots_of_thread(study->spots, thread->number)) {
+            if (spot->event->index < lock->event->index || spot->point.call != CALL_UNLOCK)
+                continue;
+            if (spots_are_concurrent(study->spots, spot, lock))
+                propose(study, (struct idea){.score = 34, .at = lock, .until = spot});
+            partners++;
+            break;
+        }
+    }
+}
+
 static bool is_lifecycle(enum call call) {
     return call == CALL_DLOPEN || call == CALL_DLCLOSE || call == CALL_FORK || call == CALL_EXIT ||
            call == CALL_INITIALIZE || call == CALL_FINALIZE;
@@ -196,26 +168,10 @@ static void propose_pairs(struct study *study, const GPtrArray *list, bool teard
                 g_strcmp0(after->point.subject, before->point.subject) != 0)
                 continue;
             pair_with_others(study, list, i, after);
+            if (call == CALL_DLCLOSE) pair_lock_before_close(study, list, i);
             break;
         }
     }
-}
-
-/* The nearest spot of another thread that can wait for this one; NULL if it ran alone. */
-static const struct spot *any_gate(const struct study *study, const struct spot *spot) {
-    const struct event *created = spot->thread->created;
-    const struct spot *gate = created ? spots_gate_for(study->spots, spot, created->thread) : NULL;
-    int tried = 0;
-    FOR_EACH(const struct thread, thread, study->trace->thread_list) {
-        if (gate || tried == GATE_THREADS_TRIED) break;
-        if (thread == spot->thread || thread->process != spot->thread->process ||
-            (thread->ended && thread->ended->index < spot->event->index &&
-             study->trace->thread_list->len > GATE_THREADS_TRIED))
-            continue;
-        tried++;
-        gate = spots_gate_for(study->spots, spot, thread->number);
-    }
-    return gate;
 }
 
 static double score_alone(const struct spot *spot) {
@@ -236,7 +192,7 @@ static void propose_singles(struct study *study) {
     FOR_EACH(const struct spot, spot, study->spots->all) {
         /* A hold tries again in each later round by itself. */
         if (spot->event->b > 1 && spot->point.call > CALL_DLCLOSE) continue;
-        if (!may_touch(study, spot) || !any_gate(study, spot)) continue;
+        if (!study_may_touch(study, spot) || !study_any_gate(study, spot)) continue;
         double score = score_alone(spot);
         if (spot->module && module_is_runtime(spot->module) && spot->point.call != CALL_COND_WAIT)
             score /= 3;
@@ -244,87 +200,6 @@ static void propose_singles(struct study *study) {
         if (first_study) g_ptr_array_add(study->planner->points, point_copy(&spot->point));
     }
     study->planner->uncovered |= study->trace->points_left_out && study->planner->points->len;
-}
-
-static void add_gate(struct action *pause, const struct spot *gate) {
-    if (gate && gate->point.thread != pause->at->thread)
-        g_ptr_array_add(pause->gates, point_copy(&gate->point));
-}
-
-static void add_pause(const struct study *study, struct plan *plan, const struct idea *idea,
-                      bool gated) {
-    struct action *pause = plan_add(plan, ACTION_PAUSE);
-    pause->at = point_copy(&idea->at->point);
-    pause->fixed = idea->fixed;
-    pause->limit = SLEEP;
-    if (idea->fixed) return;
-    if (idea->round == ROUND_AHEAD) pause->at->occurrence = 2 * idea->at->rounds;
-    if (idea->round == ROUND_LAST) pause->at->occurrence = idea->at->rounds - LAST_ROUNDS;
-    if (idea->until) pause->until = point_copy(&idea->until->point);
-    /* The early gate keeps the other thread from getting past the window before it opens. */
-    pause->from_gate = idea->from_gate;
-    const struct spot *early =
-        idea->from_gate || idea->round == ROUND_AHEAD ? NULL
-        : idea->meets ? spots_gate_for(study->spots, idea->at, idea->meets->event->thread)
-                      : any_gate(study, idea->at);
-    if (gated && early && (!idea->meets || early->event->index < idea->meets->event->index))
-        add_gate(pause, early);
-    if (gated) add_gate(pause, idea->meets);
-
-    double end = idea->until ? idea->until->event->seconds : study->trace->seconds;
-    double span = fabs(end - idea->at->event->seconds) +
-                  (early ? fabs(idea->at->event->seconds - early->event->seconds) : 0);
-    pause->limit = MIN(ceil((LIMIT_BASE + LIMIT_PER_OBSERVED * span) * 10) / 10, LIMIT_MAX);
-}
-
-static char *idea_key(const struct idea *idea) {
-    g_autofree char *at = point_key(&idea->at->point);
-    const struct spot *other = idea->until ? idea->until : idea->meets;
-    g_autofree char *partner =
-        other ? point_key(&other->point) : g_strdup(idea->fixed ? "sleep" : "others");
-    g_autofree char *gate =
-        idea->from_gate ? point_key(&idea->meets->point) : g_strdup_printf("%d", idea->round);
-    return g_strconcat("pause ", at, " / ", partner, " / ", gate, NULL);
-}
-
-/* Holding each thread of a cycle just before its second lock lets the last one close the cycle. */
-static void plan_inversion(struct study *study, const struct inversion *inversion,
-                           guint free_edge) {
-    const struct spot *spots[INVERSION_LENGTH_MAX];
-    for (guint i = 0; i < inversion->length; i++)
-        spots[i] = spots_before_edge(study->spots, inversion->edges[i].event,
-                                     inversion->edges[i].wanted.kind);
-    g_autoptr(Plan) plan = plan_new();
-    g_autoptr(GString) key = g_string_new("");
-    bool allowed = false;
-    for (guint i = 0; i < inversion->length; i++) {
-        allowed |= may_touch(study, spots[i]);
-        if (i == free_edge) continue;
-        if (!spots[i] || !any_gate(study, spots[i])) return;
-        const struct spot *meets = spots[free_edge];
-        struct idea idea = {
-            .at = spots[i],
-            .meets = meets && spots_are_concurrent(study->spots, spots[i], meets) ? meets : NULL};
-        add_pause(study, plan, &idea, !plan->actions->len);
-        g_autofree char *part = idea_key(&idea);
-        g_string_append(key, part);
-    }
-    /* The thread that came first in the observed run is the easier one to hold. */
-    bool is_last =
-        inversion->edges[free_edge].event->index > inversion->edges[!free_edge].event->index;
-    if (allowed)
-        planner_add(study->planner, g_steal_pointer(&plan), g_strdup(key->str),
-                    (inversion->strong ? 99 : 94) + is_last);
-}
-
-static void plan_inversions(struct study *study) {
-    bool truncated = false;
-    g_autoptr(GArray) inversions = lock_inversions(study->trace, &truncated);
-    for (guint i = 0; i < inversions->len; i++) {
-        const struct inversion *inversion = &g_array_index(inversions, struct inversion, i);
-        for (guint edge = 0; edge < inversion->length; edge++)
-            plan_inversion(study, inversion, edge);
-    }
 }
 
 static gint best_first(const void *left, const void *right) {
@@ -365,7 +240,7 @@ void plan_pauses(struct planner *planner, const struct trace *trace) {
     for (guint i = 0; i < ideas->len && i < IDEAS_KEPT; i++) {
         const struct idea *idea = &g_array_index(ideas, struct idea, i);
         struct plan *plan = plan_new();
-        add_pause(&study, plan, idea, true);
+        idea_add_to_plan(&study, plan, idea, true);
         planner_add(planner, plan, idea_key(idea), idea->score);
     }
     planner->left_out = MAX(planner->left_out, (long)ideas->len - IDEAS_KEPT);

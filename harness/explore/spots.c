@@ -1,9 +1,12 @@
 #include "harness/explore/spots.h"
 
+#include "harness/trace/stacks.h"
+
 /* How far a search for a gate goes from the spot that it is for. */
 enum { GATE_REACH = 64 };
 /* How many points a call out of a library is taken to last. */
 enum { CALL_OUT_REACH = 4 };
+enum { STEADY_OCCURRENCES = 4 };
 
 struct reload_count {
     uint64_t site;
@@ -162,8 +165,8 @@ const struct spot *spots_gate_for(const struct spots *spots, const struct spot *
                : NULL;
 }
 
-const struct spot *spots_before_edge(const struct spots *spots, const struct event *edge,
-                                     enum lock_kind kind) {
+static const struct spot *spot_before(const struct spots *spots, const struct event *edge,
+                                      enum lock_kind kind) {
     const GPtrArray *list = spots_of_thread(spots, edge->thread);
     for (guint i = count_before(list, edge); i-- > 0;) {
         const struct spot *spot = list->pdata[i];
@@ -175,4 +178,18 @@ const struct spot *spots_before_edge(const struct spots *spots, const struct eve
             return spot;
     }
     return NULL;
+}
+
+const struct spot *spots_for_edge(const struct spots *spots, const struct lock_edge *edge) {
+    const struct spot *before = spot_before(spots, edge->event, edge->wanted.kind);
+    if (!before || !before->module || !module_is_python(before->module) ||
+        before->point.occurrence <= STEADY_OCCURRENCES)
+        return before;
+    /* How often the interpreter has taken the GIL by then changes with any file in its path. */
+    const GPtrArray *list = spots_of_thread(spots, edge->event->thread);
+    for (guint i = count_before(list, edge->event); i-- > 0;) {
+        const struct spot *spot = list->pdata[i];
+        if (spot->point.phase == PHASE_AFTER && spot->event->site == edge->held.site) return spot;
+    }
+    return before;
 }

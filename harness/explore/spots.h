@@ -1,6 +1,7 @@
 /* The points that a trace recorded, with the names by which a plan can refer to them. */
 #pragma once
 
+#include "harness/detect/lock_graph.h"
 #include "harness/plan/plan.h"
 #include "harness/trace/trace.h"
 
@@ -41,9 +42,8 @@ bool spots_are_concurrent(const struct spots *spots, const struct spot *first,
 const struct spot *spots_gate_for(const struct spots *spots, const struct spot *spot,
                                   uint32_t thread);
 
-/* The spot at which a thread was about to take the lock of an EVENT_LOCK_EDGE, or NULL. */
-const struct spot *spots_before_edge(const struct spots *spots, const struct event *edge,
-                                     enum lock_kind kind);
+/* Where to hold a thread that has an edge's first lock and not yet its second; or NULL. */
+const struct spot *spots_for_edge(const struct spots *spots, const struct lock_edge *edge);
 
 /* Text that tells one point from all others. The caller frees it. */
 char *point_key(const struct point *point);

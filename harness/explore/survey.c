@@ -15,9 +15,21 @@ static bool had_company(const struct trace *trace, const struct event *event) {
     return false;
 }
 
+/* Its threads can race with its own shutdown, or with a fork, even if they are joined in time. */
+static bool starts_threads(const struct trace *trace, const struct process *process,
+                           const struct module *module) {
+    FOR_EACH(const struct thread, thread, trace->thread_list)
+        if (thread->process == process->number && thread->created &&
+            (module_contains(module, thread->start_routine) ||
+             module_contains(module, thread->created->site)))
+            return !module->startup;
+    return false;
+}
+
 static bool is_worth_watching(const struct trace *trace, const struct process *process,
                               const struct module *module) {
     if (module->unmapped && module->unmapped->process != process->number) return false;
+    if (starts_threads(trace, process, module)) return true;
     if (module->unmapped) return trace->has_strangers || had_company(trace, module->unmapped);
     /* Exit runs its destructors, and is no gentler on a thread that is still inside. */
     return module->open_count > 0 && !module->startup && process->exit &&

@@ -132,6 +132,22 @@ Test(planner, holds_a_thread_inside_the_library_across_its_unload) {
     cr_assert(slower, "no call out was seen, so the closer must be slowed");
 }
 
+Test(planner, lets_another_thread_in_before_the_lock_around_a_close) {
+    work_inside_first();
+    point(MAIN, CALL_MUTEX_LOCK, PHASE_BEFORE, HOST);
+    point(MAIN, CALL_MUTEX_LOCK, PHASE_AFTER, HOST);
+    unload(FIRST);
+    point(WORKER, CALL_UNLOCK, PHASE_AFTER, HOST);
+    g_autoptr(Planner) planner = study(SHAKE(ACTION_PAUSE));
+    guint plans = 0;
+    for (guint i = 0; i < planner->candidates->len; i++) {
+        const struct action *pause = action_of(planner, i);
+        plans +=
+            pause->at->call == CALL_MUTEX_LOCK && pause->until && pause->until->call == CALL_UNLOCK;
+    }
+    cr_assert_eq(plans, 1);
+}
+
 Test(planner, leaves_alone_a_thread_that_was_joined) {
     work_inside_first();
     ADD(.type = EVENT_THREAD_END, .thread = WORKER);
