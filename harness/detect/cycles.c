@@ -23,17 +23,11 @@ static struct cycles *add_cycles(GPtrArray *all, uint32_t process, const struct 
 
 GPtrArray *cycles_of(const struct trace *trace) {
     GPtrArray *all = g_ptr_array_new_with_free_func(cycles_free);
-    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH_EVENT(event, trace) {
         const struct module *module = module_ending(trace, event);
         if (!module) continue;
-        g_autofree char *key = g_strdup_printf("%u %s", event->process, module->name);
-        struct cycles *cycles = g_hash_table_lookup(by_name, key);
-        if (!cycles) {
-            cycles = (struct cycles *)cycles_of_module(all, event->process, module);
-            if (!cycles) cycles = add_cycles(all, event->process, module);
-            g_hash_table_insert(by_name, g_steal_pointer(&key), cycles);
-        }
+        struct cycles *cycles = (struct cycles *)cycles_of_module(all, event->process, module);
+        if (!cycles) cycles = add_cycles(all, event->process, module);
         g_ptr_array_add(cycles->ends, (void *)event);
     }
     for (guint i = all->len; i-- > 0;)
@@ -48,8 +42,11 @@ guint cycle_at(const struct cycles *cycles, guint when) {
 const struct cycles *cycles_of_module(const GPtrArray *all, uint32_t process,
                                       const struct module *module) {
     if (!module || module->startup) return NULL;
-    FOR_EACH(const struct cycles, cycles, all)
+    /* While they are being gathered, the newest is the likeliest. */
+    for (guint i = all->len; i-- > 0;) {
+        const struct cycles *cycles = all->pdata[i];
         if (cycles->process == process && modules_are_alike(cycles->first, module)) return cycles;
+    }
     return NULL;
 }
 

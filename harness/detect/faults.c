@@ -80,7 +80,7 @@ static char *describe_code(const struct fault *fault) {
 
 static bool unloaded_itself(const struct fault *fault, const struct module *dead) {
     const struct event *close = dead->unmapped ? dead->unmapped->inside : NULL;
-    if (!close || close->thread != fault->scene.thread) return false;
+    if (!close || close != dead->last_close || close->thread != fault->scene.thread) return false;
     g_autoptr(GArray) addresses = event_addresses(fault->scene.trace, close);
     for (guint i = 0; i < addresses->len; i++)
         if (module_contains(dead, g_array_index(addresses, uint64_t, i))) return true;

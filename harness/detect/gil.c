@@ -71,6 +71,9 @@ static void report_misuse(struct detection *detection, const struct event *event
     if (!caught && event->detail != MISUSE_AFTER_FINALIZE) return;
     add_finalize(sighting, trace, event);
     const struct thread *late = trace_thread(trace, caught ? event->a : event->thread);
+    if (!caught && event->inside)
+        sighting_fix(sighting, "release Python's objects in a shutdown call that comes before "
+                               "Py_Finalize, not in a destructor");
     if (late && late->created)
         sighting_add_stack(sighting, event_stack(trace, "created", late->created),
                            g_strdup_printf("starts thread %u", late->number));
@@ -145,14 +148,23 @@ static void check_finalize(struct detection *detection, const struct event *fina
                            g_strdup("Py_Initialize"));
 }
 
+static bool needs_no_gil(const char *function) {
+    return function &&
+           (g_str_has_prefix(function, "PyThread_") || g_str_has_prefix(function, "PyMem_Raw") ||
+            g_str_has_prefix(function, "PyOS_"));
+}
+
 static bool began_in_python(const struct fault *fault) {
+    bool in_python = false;
     for (guint i = 0; i < fault->addresses->len; i++) {
-        const struct module *module =
-            scene_module(fault->scene, g_array_index(fault->addresses, uint64_t, i));
-        if (!module || !module_is_runtime(module)) return false;
-        if (module_is_python(module)) return true;
+        uint64_t address = g_array_index(fault->addresses, uint64_t, i);
+        const struct module *module = scene_module(fault->scene, address);
+        if (!module || !module_is_runtime(module)) break;
+        if (!module_is_python(module)) continue;
+        if (needs_no_gil(symbols_name(&module->image, address))) return false;
+        in_python = true;
     }
-    return false;
+    return in_python;
 }
 
 void detect_fault_without_gil(struct detection *detection, const struct fault *fault) {

@@ -170,7 +170,10 @@ static void name_parts(const struct trace *trace, const GPtrArray *heart, GPtrAr
         const char *name = variable                                           ? variable
                            : blockage->kind != LOCK_LOADER && waiter.function ? waiter.function
                                                                               : "";
-        g_ptr_array_add(parts, g_strconcat(lock_kind_name(blockage->kind), " ", name, NULL));
+        /* Many libraries have a lock called `lock`. */
+        const char *home = variable ? scene_module(scene, blockage->object)->name : "";
+        g_ptr_array_add(parts, g_strdup_printf("%s %s%.*s", lock_kind_name(blockage->kind), name,
+                                               (int)strcspn(home, "."), home));
         g_ptr_array_add(locks, lock_phrase(scene, blockage->kind, blockage->object));
         if (waiter.module &&
             (!blamed->module || (blamed->module->startup && !waiter.module->startup)))

@@ -175,7 +175,9 @@ const char *trace_library_name(const struct trace *trace, uint32_t number, const
 
 bool modules_are_alike(const struct module *first, const struct module *second) {
     size_t size = first->image.build_id_size;
-    return g_str_equal(first->name, second->name) ||
+    /* One mask can stand for different libraries. */
+    bool is_masked = size && first->mapped->flags & FLAG_TEMPORARY;
+    return (!is_masked && g_str_equal(first->name, second->name)) ||
            (size && size == second->image.build_id_size &&
             memcmp(first->image.build_id, second->image.build_id, size) == 0);
 }

@@ -5,15 +5,19 @@
 enum { SLOT_CALLED = 1, SLOT_READ = 2 };
 
 static size_t index_of(const struct got_calls *calls, uintptr_t address) {
-    return address % sizeof(void *) ? SIZE_MAX : (address - calls->first_slot) / sizeof(void *);
+    return (address - calls->first_slot) / sizeof(void *);
 }
 
 /* Tries every byte, as nothing says where instructions start. A chance match only costs a point. */
 static void note_uses(struct got_calls *calls, const uint8_t *code, size_t size) {
     for (size_t at = 0; at + GOT_ACCESS_SIZE <= size; at++) {
-        size_t index = index_of(calls, arch_got_access_target(code + at));
+        uintptr_t target = arch_got_access_target(code + at);
+        /* The distance counts from the instruction's end, which an immediate operand moves. */
+        uintptr_t short_by = -target % sizeof(void *);
+        size_t index = index_of(calls, target + short_by);
         if (index < calls->slot_count)
-            calls->uses[index] |= arch_got_access_is_call(code + at) ? SLOT_CALLED : SLOT_READ;
+            calls->uses[index] |=
+                !short_by && arch_got_access_is_call(code + at) ? SLOT_CALLED : SLOT_READ;
     }
 }
 

@@ -47,7 +47,9 @@ void holds_release(const char *name, bool early, uintptr_t site) {
     if (!process.session->loader_rule_count) return;
     for (struct module *module = NULL; (module = module_next(module));) {
         uint32_t held = module->held_by_rule;
-        if (!held) continue;
+        /* Exit runs a held module's destructors unguarded, and their own dlclose calls must not be
+         * what unloads it. */
+        if (!held || (thread_self->exiting && module_contains(module, site))) continue;
         const struct loader_rule *rule = &process.session->loader_rules[held - 1];
         if (rule->kind != RULE_DEFER || (bool)rule->early != early ||
             (rule->other[0] && !library_matches(rule->other, name)) ||

@@ -5,6 +5,7 @@
 #include "shims/core/patch.h"
 #include "shims/core/quarantine.h"
 #include "shims/core/registrations.h"
+#include "shims/core/temporary_files.h"
 #include "shims/hooks/guards.h"
 #include "shims/hooks/python_api.h"
 #include "shims/protocol/loader_events.h"
@@ -106,7 +107,8 @@ static void log_map(const struct module *module, struct mapping *mapping, const 
         path = absolute;
     }
     char masked[sizeof module->name];
-    bool generated = !module->startup && mask_generated_parts(module->name, masked);
+    bool generated = !module->startup && mask_generated_parts(module->name, masked) &&
+                     temporary_name_is_likely(module->name);
     struct stat status = {0};
     if (generated || !mapping->build_id_size) SYSCALL(newfstatat, AT_FDCWD, path, &status, 0);
     if (!mapping->build_id_size) mapping->mtime_ns = ns_of(status.st_mtim);

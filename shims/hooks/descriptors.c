@@ -1,5 +1,6 @@
 /* The calls that make file descriptors. They are logged only in leak trials. */
 #include "shims/core/log.h"
+#include "shims/core/temporary_files.h"
 #include "shims/core/threads.h"
 
 #include <dirent.h>
@@ -61,11 +62,21 @@ PLAIN_HOOK(inotify_init, (void), ())
 PLAIN_HOOK(inotify_init1, (int flags), (flags))
 PLAIN_HOOK(memfd_create, (const char *name, unsigned flags), (name, flags))
 PLAIN_HOOK(shm_open, (const char *name, int flags, mode_t mode), (name, flags, mode))
-PLAIN_HOOK(mkstemp, (char *pattern), (pattern))
-PLAIN_HOOK(mkstemp64, (char *pattern), (pattern))
-PLAIN_HOOK(mkstemps, (char *pattern, int suffix), (pattern, suffix))
-PLAIN_HOOK(mkostemp, (char *pattern, int flags), (pattern, flags))
-PLAIN_HOOK(mkostemp64, (char *pattern, int flags), (pattern, flags))
+
+#define TEMPORARY_HOOK(name, parameters, arguments)                                                \
+    EXPORT int name parameters {                                                                   \
+        int descriptor = REAL(name) arguments;                                                     \
+        if (descriptor >= 0) temporary_file_made(pattern);                                         \
+        return made(descriptor, CALL_SITE);                                                        \
+    }
+
+TEMPORARY_HOOK(mkstemp, (char *pattern), (pattern))
+TEMPORARY_HOOK(mkstemp64, (char *pattern), (pattern))
+TEMPORARY_HOOK(mkstemps, (char *pattern, int suffix), (pattern, suffix))
+TEMPORARY_HOOK(mkstemps64, (char *pattern, int suffix), (pattern, suffix))
+TEMPORARY_HOOK(mkostemps, (char *pattern, int suffix, int flags), (pattern, suffix, flags))
+TEMPORARY_HOOK(mkostemp, (char *pattern, int flags), (pattern, flags))
+TEMPORARY_HOOK(mkostemp64, (char *pattern, int flags), (pattern, flags))
 
 /* The mode is there only with some flags. */
 #define OPEN_HOOK(name, parameters, ...)                                                           \

@@ -293,6 +293,7 @@ bool python_thread_lacks_gil(const struct thread *self) {
 
 uintptr_t python_thread_ends(struct thread *self) {
     if (!python.module) return 0;
+    self->made_by_python = false; /* Its thread-exit destructors are native code. */
     uintptr_t waiting_at = self->slot->python_site;
     self->slot->python_site = 0;
     if (python.Py_IsFinalizing()) {

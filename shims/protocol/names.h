@@ -22,7 +22,7 @@ static inline size_t generated_part(const char *name) {
         capitals += name[length] >= 'A' && name[length] <= 'Z';
     }
     bool says_so = length > 8 && name[0] == 't' && name[1] == 'm' && name[2] == 'p';
-    return digits >= 3 || (capitals && length >= 6) || says_so ? length : 0;
+    return digits >= 3 || (capitals + digits && length >= 6) || says_so ? length : 0;
 }
 
 /* Copies a name with a `#` for each such part before its first dot. `masked` needs no more room

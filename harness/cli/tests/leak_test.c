@@ -21,6 +21,12 @@ static const struct expected growth[] = {
      1,
      {"error fd-leak a.so: *leaks 1 file descriptor (over 4 cycles)"},
      "for copy in a b c d; do cp libleaky.so $copy.so; done &&"},
+    /* The command installs it, which makes it no temporary copy. */
+    {"--shake pin -- sh -c 'cp libleaky.so libMyCodec264.so; ./host repeat=4" FROM_COPY(
+         "libMyCodec264") "'",
+     1,
+     {"error fd-leak libMyCodec264.so"},
+     NULL},
     {RELOAD("call=leak_copy"),
      1,
      {EACH_LOAD("fd-leak", "leaks 1 file descriptor"), "acquired leak_copy leaky.c: *fcntl("},

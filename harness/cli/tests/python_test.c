@@ -95,6 +95,7 @@ static const struct row misuse[] = {
      .skipped_on = NO_GIL},
     {.evidence = {SCRIPT(BUG, "start_unlocked"), MISUSE("ask_for_state * never took the GIL")},
      .skipped_on = NO_GIL},
+    {.evidence = {SCRIPT(BUG, "lock_nothing"), "error crash\nsummary lock_nothing *"}},
     {.evidence = {SCRIPT(BUG, "abort_unlocked"), "error crash\nsummary abort_unlocked *"}},
     {.evidence = {BRIDGED(STALLS, "local wrong"), ENDED("bridge_call")}},
     {.evidence = {BRIDGED(STALLS, "noplt wrong"), ENDED("bridge_call")}},
