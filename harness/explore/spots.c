@@ -6,6 +6,7 @@
 enum { GATE_REACH = 64 };
 /* How many points a call out of a library is taken to last. */
 enum { CALL_OUT_REACH = 4 };
+/* How far a plan can rely on a count of the interpreter's own calls. */
 enum { STEADY_OCCURRENCES = 4 };
 
 struct reload_count {
