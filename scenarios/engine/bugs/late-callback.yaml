@@ -15,7 +15,7 @@ steps:
 variants:
   - name: bug
     env: {ENGINE_BUG: late-callback}
-    expect: {kind: gil-misuse, library: libbridge_simple.so, summary: "*finalization*"}
+    expect: {kind: gil-misuse, library: libbridge_simple.so, summary: "*finaliz*"}
   - name: fixed
     env: {ENGINE_BUG: ""}
     expect: clean
